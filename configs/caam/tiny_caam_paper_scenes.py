@@ -1,0 +1,11 @@
+# The paper's method on the tiny network: a CBAM first stage, the Gumbel search, renewals and uniform rows.
+_base_ = './tiny_caam_scenes.py'
+
+_base_.stages.plain.model.backbone = dict(_base_.model.backbone, type='CBAMResNet')
+_base_.stages.plain.model.backbone.pop('caam_blocks')
+stages = dict(plain=dict(model=dict(head=dict(in_channels=48))))
+
+model = dict(losses=dict(mixed=dict(rows='uniform')), intervention=None)
+train_dataloader = dict(sampler=dict(uniform_share=0.5))
+# As in the paper: from a fifth of the schedule on, after every tenth.
+custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=8, interval=4)]

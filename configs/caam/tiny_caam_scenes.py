@@ -1,0 +1,34 @@
+_base_ = '../baselines/tiny_cbam_scenes.py'
+
+# A network too small to see shapes learns what the context says. The partition is cut from its doubts.
+stages = dict(
+    plain=dict(
+        model=dict(
+            type='CausalClassifier',
+            backbone=dict(type='LocalNet', channels=16),
+            neck=dict(type='GlobalAveragePooling'),
+            head=dict(type='PlainHead', in_channels=32),
+        ),
+        train_dataloader=dict(sampler=dict(type='DefaultSampler')),
+        optim_wrapper=dict(optimizer=dict(lr=0.2, weight_decay=5e-4)),
+        param_scheduler=[dict(type='CosineAnnealingLR', by_epoch=False)],
+        train_cfg=dict(max_epochs=4),
+        custom_hooks=[],
+    ),
+)
+
+model = dict(
+    backbone=dict(type='CaaMResNet', caam_blocks=1),
+    head=dict(type='InvariantHead', num_splits=4),
+    losses=dict(
+        splits=dict(type='SplitRiskTerm', loss_weight=1 / 4),
+        variance=dict(type='WeightVarianceTerm', loss_weight=5e3),
+        mixed=dict(type='CrossEntropyTerm', stream='mixed'),
+    ),
+    intervention=dict(type='ContextSwap'),
+)
+train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
+custom_hooks = [dict(type='PartitionHook', search=dict(type='RankedSearch'))]
+
+# With the first stage's epochs, as many images as the baseline sees.
+train_cfg = dict(max_epochs=36)

@@ -1,0 +1,3 @@
+"""What the commands do."""
+
+import mmcaam.register  # noqa: F401

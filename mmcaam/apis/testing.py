@@ -1,0 +1,47 @@
+"""The options of ``tools/test.py``."""
+
+from pathlib import Path
+
+import mmengine
+from mmengine.config import Config
+from mmengine.dist import is_main_process
+from mmengine.evaluator import DumpResults
+
+from mmcaam.utils.errors import UserError
+
+from .configs import build_runner
+
+OUT_SUFFIXES = {'pred': ('.pkl', '.pickle'), 'metrics': ('.json', '.yaml', '.yml', '.pkl', '.pickle')}
+
+
+def show_predictions(
+    cfg: Config, in_window: bool, out_dir: str | None, interval: int, wait_time: float
+) -> None:
+    hook = dict(type='VisualizationHook', enable=True, show=in_window, out_dir=out_dir)
+    cfg.merge_from_dict({'default_hooks.visualization': hook | dict(interval=interval, wait_time=wait_time)})
+
+
+def use_test_time_augmentation(cfg: Config) -> None:
+    dataset = cfg.test_dataloader.dataset
+    *prepare, pack = dataset.pipeline
+    flips = [dict(type='RandomFlip', prob=prob) for prob in (1.0, 0.0)]
+    dataset.pipeline = cfg.get(
+        'tta_pipeline', [*prepare, dict(type='TestTimeAug', transforms=[flips, [pack]])]
+    )
+    # The wrapper has no preprocessor of its own.
+    if 'data_preprocessor' in cfg:
+        cfg.model.setdefault('data_preprocessor', cfg.pop('data_preprocessor'))
+    cfg.model = dict(cfg.get('tta_model', dict(type='AverageClsScoreTTA')), module=cfg.model)
+
+
+def run_test(cfg: Config, out: str | None, out_item: str) -> None:
+    """Test, and write the predictions (``pred``) or the ``metrics`` to ``out``."""
+    if out and not out.endswith(OUT_SUFFIXES[out_item]):
+        raise UserError(f'--out must end in {" or ".join(OUT_SUFFIXES[out_item])} for --out-item {out_item}.')
+    runner = build_runner(cfg)
+    if out and out_item == 'pred':
+        runner.test_evaluator.metrics.append(DumpResults(out_file_path=out))
+    metrics = runner.test()
+    if out and out_item == 'metrics' and is_main_process():
+        Path(out).parent.mkdir(parents=True, exist_ok=True)
+        mmengine.dump(metrics, out)

@@ -1,0 +1,44 @@
+"""The invariant loss, in its per-split form (A17, A18) and its gradient-penalty form (5, A16)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def membership_of(splits: Tensor, num_splits: int) -> Tensor:
+    """Turn split numbers (N,) into one-hot rows (N, m). A row outside every split is all zeros."""
+    return splits[:, None] == torch.arange(num_splits, device=splits.device)
+
+
+def split_means(values: Tensor, membership: Tensor) -> Tensor:
+    """Average ``values`` (N, D) within each column of the one-hot ``membership`` (N, m), giving (m, D).
+
+    An empty split has mean zero.
+    """
+    membership = membership.to(values.dtype)
+    sizes = membership.sum(0)
+    return membership.T @ values / torch.where(sizes > 0.5, sizes, 1)[:, None]
+
+
+def weight_variance(weights: Tensor) -> Tensor:
+    """Equation A18: how far m classifiers' weights (m, ...) lie from their mean, relative to their size."""
+    weights = weights.flatten(1)
+    # Squared distances, not a squared norm: its gradient is defined where the weights coincide.
+    distances = (weights - weights.mean(0)).square().sum(1)
+    return (distances / weights.abs().sum(1).square()).mean()
+
+
+def risks_and_scale_gradients(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return each sample's cross-entropy, and its gradient at the dummy classifier w = 1, as (N, 1 + K).
+
+    The dummy classifier is one scale for each class, so the gradient has a closed form.
+    """
+    risks = functional.cross_entropy(logits, labels, reduction='none')
+    gradients = (logits.softmax(1) - functional.one_hot(labels, logits.shape[1])) * logits
+    return torch.cat([risks[:, None], gradients], 1)
+
+
+def invariant_loss(sample_terms: Tensor, membership: Tensor, penalty_weight: float) -> Tensor:
+    """Equation 5, from the result of :func:`risks_and_scale_gradients`."""
+    means = split_means(sample_terms, membership)
+    return means[:, 0].sum() + penalty_weight * means[:, 1:].square().sum()

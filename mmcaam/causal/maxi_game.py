@@ -1,0 +1,53 @@
+"""The paper's search for a partition: maximise the invariant loss (equations 7 and A21 to A23)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .invariance import invariant_loss, risks_and_scale_gradients
+
+MOMENTUM = 0.9
+# The first batch's objective is scaled to this size, so that one learning rate suits any penalty weight.
+OBJECTIVE_SIZE = 50
+
+
+def sample_membership(theta: Tensor, generator: torch.Generator) -> Tensor:
+    """Equations A22 and A23: draw one-hot rows from logits (N, m), with the soft sample's gradient."""
+    noise = -torch.empty_like(theta).exponential_(generator=generator).log()
+    soft = (theta + noise).softmax(1)
+    return functional.one_hot(soft.argmax(1), theta.shape[1]) + (soft - soft.detach())
+
+
+@torch.enable_grad()
+def maximise_invariant_loss(
+    logits: Tensor,
+    labels: Tensor,
+    num_splits: int,
+    generator: torch.Generator,
+    epochs: int,
+    batch_size: int,
+    lr: float,
+    penalty_weight: float,
+) -> Tensor:
+    """Return each sample's split (N,), given the biased classifier's logits (N, K).
+
+    The search is SGD with momentum on θ (N, m), at a tenth of ``lr`` after 30% of the epochs. A row of θ
+    has a gradient in one batch of each epoch, and momentum then carries it ``1 / (1 − momentum)`` steps.
+    That whole move is made at once, so that an epoch costs O(N), and not O(N) for every batch.
+
+    Batches matter: on all the data at once, the objective is largest for splits of a few samples.
+    """
+    sample_terms = risks_and_scale_gradients(logits.detach(), labels)
+    theta = torch.randn(len(labels), num_splits, generator=generator, dtype=logits.dtype)
+    scale = None
+    for epoch in range(epochs):
+        step = lr / (1 - MOMENTUM) * (1 if epoch < 0.3 * epochs else 0.1)
+        for rows in torch.randperm(len(labels), generator=generator).split(batch_size):
+            batch_theta = theta[rows].requires_grad_()
+            membership = sample_membership(batch_theta, generator)
+            objective = invariant_loss(sample_terms[rows], membership, penalty_weight)
+            if scale is None:
+                scale = OBJECTIVE_SIZE / objective.detach().clamp(min=1e-12)
+            (gradient,) = torch.autograd.grad(scale * objective, batch_theta)
+            theta[rows] += step * gradient
+    return theta.argmax(1)

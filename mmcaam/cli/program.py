@@ -1,0 +1,26 @@
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from mmcaam import __version__
+from mmcaam.utils.errors import UserError
+
+from . import demo, test, train
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser('mmcaam', description='Train image classifiers on biased data.')
+    parser.add_argument('--version', action='version', version=__version__)
+    commands = parser.add_subparsers(required=True, metavar='COMMAND')
+    for name, module in {'demo': demo, 'train': train, 'test': test}.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        args.run(args)
+    except UserError as error:
+        if os.environ.get('MMCAAM_TRACEBACK'):
+            raise
+        sys.exit(f'error: {error}')

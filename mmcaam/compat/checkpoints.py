@@ -1,0 +1,72 @@
+"""Read mmengine's checkpoints without running code from them."""
+
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.logging import HistoryBuffer
+from mmengine.runner import CheckpointLoader
+
+from mmcaam.utils.errors import UserError
+
+_STATISTICS = ('min', 'max', 'current', 'mean')
+
+
+def _history_statistic(owner: object, name: str) -> Callable:
+    """Stand in for ``getattr``, with which pickle refers to ``HistoryBuffer``'s methods."""
+    if owner is not HistoryBuffer or name not in _STATISTICS:
+        raise pickle.UnpicklingError(f'getattr of {name!r} is not allowed')
+    return getattr(HistoryBuffer, name)
+
+
+def numpy_globals() -> dict[str, Callable]:
+    """Return what a pickle of numpy's arrays and numbers refers to, by its numpy 1 and 2 names."""
+    rebuilders = {
+        'multiarray._reconstruct': np.empty(0).__reduce__()[0],
+        'multiarray.scalar': np.float64(0).__reduce__()[0],
+        'numeric._frombuffer': np.empty(0).__reduce_ex__(5)[0],
+    }
+    found: dict[str, Any] = {'numpy.ndarray': np.ndarray, 'numpy.dtype': np.dtype}
+    for core in ('numpy.core', 'numpy._core'):
+        found |= {f'{core}.{name}': function for name, function in rebuilders.items()}
+    return found
+
+
+def read_checkpoint(filename: str | Path, map_location: Any = 'cpu') -> dict:
+    """Load tensors, plain types and mmengine's log history, and refuse anything else."""
+    path = Path(filename).expanduser()
+    if not path.is_file():
+        raise UserError(f'There is no file {path}. Give the path of a checkpoint or a model.pth.')
+    allowed: list[Any] = [
+        HistoryBuffer,
+        (_history_statistic, 'builtins.getattr'),
+        *((function, name) for name, function in numpy_globals().items()),
+        *{type(np.dtype(code)) for code in '?bhilqBHILQefd'},
+    ]
+    try:
+        with torch.serialization.safe_globals(allowed):
+            checkpoint = torch.load(path, map_location=map_location, weights_only=True)
+    except Exception as error:  # A damaged file can fail anywhere in the zip and pickle readers.
+        raise UserError(
+            f'{path} cannot be loaded: it is damaged, or holds more than tensors and plain data.\n'
+            'Objects that could run code are never loaded. Copy the file again, or use another.'
+        ) from error
+    if not isinstance(checkpoint, dict):
+        raise UserError(f'{path} holds a {type(checkpoint).__name__}. Give a checkpoint or a model.pth.')
+    # `Runner.resume` would run this entry as Python. mmengine itself writes `cfg`, and never runs it.
+    if isinstance(checkpoint.get('meta'), dict):
+        checkpoint['meta'].pop('config', None)
+    return checkpoint
+
+
+def register_checkpoint_reader() -> None:
+    """Replace upstream's reader of local files, which fails on its own checkpoints since torch 2.6."""
+    CheckpointLoader.register_scheme('', load_from_local, force=True)
+
+
+def load_from_local(filename: str, map_location: Any) -> dict:
+    # mmengine's log line takes the backend's name from this function's.
+    return read_checkpoint(filename, map_location)

@@ -1,0 +1,96 @@
+"""Loading training batches so that each depends on nothing but its place in the run."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import torch
+from mmengine.dist import get_rank
+from torch.utils.data import DataLoader, Dataset
+
+from mmcaam.structures import NO_SPLIT
+from mmcaam.utils.seeding import DATA, seed_cpu_generators
+
+from .array_dataset import ArrayDataset
+from .split_sampler import Draw
+
+
+class BatchRequest(NamedTuple):
+    """What the main process tells a worker."""
+
+    draws: list[Draw]
+    key: tuple[int, ...]
+
+
+class BatchRequests:
+    """Gives each of a batch sampler's batches a key from which its augmentation is seeded."""
+
+    def __init__(self, batch_sampler: Any, seed: int) -> None:
+        self.batch_sampler = batch_sampler
+        self.seed = seed
+        self.epoch = 0
+
+    @property
+    def sampler(self) -> Any:
+        return self.batch_sampler.sampler
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+        if hasattr(self.sampler, 'set_epoch'):
+            self.sampler.set_epoch(epoch)
+
+    def __len__(self) -> int:
+        return len(self.batch_sampler)
+
+    def __iter__(self) -> Iterator[BatchRequest]:
+        for number, batch in enumerate(self.batch_sampler):
+            draws = [draw if isinstance(draw, Draw) else Draw(draw, NO_SPLIT) for draw in batch]
+            yield BatchRequest(draws, (self.seed, DATA, get_rank(), self.epoch, number))
+
+
+class BatchSource(Dataset):
+    """Serves whole batches of any data set, and adds the ``indices`` and ``splits`` of their rows.
+
+    Other attributes are the data set's own, which is what hooks expect of ``dataloader.dataset``.
+    """
+
+    def __init__(self, dataset: Any, collate_fn: Callable) -> None:
+        self.source = dataset
+        self.collate_fn = collate_fn
+
+    def __getattr__(self, name: str) -> Any:
+        # While a worker unpickles this object, there is no `source` yet.
+        if name == 'source':
+            raise AttributeError(name)
+        return getattr(self.source, name)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, request: BatchRequest) -> dict:
+        indices, splits = zip(*request.draws, strict=True)
+        if isinstance(self.source, ArrayDataset) and not self.source.pipeline.transforms:
+            batch = self.source.get_batch(indices)
+        else:
+            seed_cpu_generators(*request.key)
+            batch = self.collate_fn([self.source[index] for index in indices])
+        return batch | {'indices': torch.tensor(indices), 'splits': torch.tensor(splits)}
+
+
+def load_by_request(loader: DataLoader, seed: int) -> DataLoader:
+    """Rebuild a loader on :class:`BatchRequests` and :class:`BatchSource`.
+
+    Workers then hold no state, so a resumed run loads the same batches with any number of them.
+    """
+    return DataLoader(
+        BatchSource(loader.dataset, loader.collate_fn),
+        sampler=BatchRequests(loader.batch_sampler, seed),
+        batch_size=None,
+        collate_fn=dict,
+        num_workers=loader.num_workers,
+        pin_memory=loader.pin_memory,
+        timeout=loader.timeout,
+        worker_init_fn=loader.worker_init_fn,
+        multiprocessing_context=loader.multiprocessing_context,
+        prefetch_factor=loader.prefetch_factor,
+        persistent_workers=loader.persistent_workers,
+    )

@@ -1,0 +1,39 @@
+"""The one pass over a data set that every hook works from."""
+
+from typing import Any
+
+import torch
+from mmengine.dataset import default_collate
+from mmengine.dist import all_gather_object, get_dist_info
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from mmcaam.datasets.batch_loading import BatchRequest, BatchSource
+from mmcaam.datasets.split_sampler import Draw
+from mmcaam.models.utils import evaluating
+from mmcaam.structures import NO_SPLIT, Features
+from mmcaam.utils.progress import with_progress
+
+
+@torch.no_grad()
+def extract_features(model: Any, dataset: Any, batch_size: int = 128, num_workers: int = 0) -> Features:
+    """Return every sample's vectors, in sample order, on the CPU of every rank.
+
+    The backbone sees each image once, in eval mode. Ranks share the work, so all must call this.
+
+    Args:
+        model: A ``CausalClassifier``, not wrapped.
+        dataset: Its pipeline is used as it is, so give one without augmentation.
+    """
+    rank, world_size = get_dist_info()
+    own = torch.arange(len(dataset)).tensor_split(world_size)[rank].tolist()
+    draws = [Draw(index, NO_SPLIT) for index in own]
+    requests = [BatchRequest(draws[at : at + batch_size], (at,)) for at in range(0, len(own), batch_size)]
+    source = BatchSource(dataset, default_collate)
+    loader = DataLoader(source, batch_size=None, sampler=requests, num_workers=num_workers, collate_fn=dict)
+    parts: list[Tensor] = []
+    with evaluating(model):
+        for data in with_progress(loader, 'Extracting features', len(requests), show=rank == 0):
+            features = model.extract_streams(model.data_preprocessor({'inputs': data['inputs']})['inputs'])
+            parts.append(torch.stack([features.causal, features.confounder, features.mixed]).float().cpu())
+    return Features(*torch.cat([part for ranks in all_gather_object(parts) for part in ranks], 1))

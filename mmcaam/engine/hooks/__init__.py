@@ -1,0 +1,3 @@
+from .partition_hook import PartitionHook
+
+__all__ = ['PartitionHook']

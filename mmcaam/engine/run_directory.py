@@ -1,0 +1,58 @@
+"""The files at the top of a run's directory."""
+
+import itertools
+import json
+from pathlib import Path
+from typing import Any
+
+from mmengine.runner.checkpoint import weights_to_cpu
+
+from mmcaam.compat.checkpoint_hook import POINTER
+from mmcaam.structures.model_file import ModelFile
+from mmcaam.utils.files import write_text_atomically
+
+from .stage_data import StageData
+
+MODEL_FILE = 'model.pth'
+METRICS_FILE = 'metrics.json'
+
+
+def write_metrics(directory: Path, metrics: dict) -> None:
+    figures = {key: value for key, value in metrics.items() if isinstance(value, int | float)}
+    write_text_atomically(directory / METRICS_FILE, json.dumps(figures, indent=2) + '\n')
+
+
+def write_model(directory: Path, model: Any, data: StageData) -> None:
+    config = data.cfg.model.to_dict()
+    if data.cfg.get('data_preprocessor'):
+        config.setdefault('data_preprocessor', data.cfg.data_preprocessor.to_dict())
+    preprocessor = config.get('data_preprocessor') or {}
+    resize = next((step for step in data.test_pipeline if step['type'] == 'ResizeEdge'), {})
+    preprocessing = {
+        'mean': list(preprocessor.get('mean') or (0, 0, 0)),
+        'std': list(preprocessor.get('std') or (1, 1, 1)),
+        'size': list(data.plain_train[0]['inputs'].shape[1:]),
+        'short_edge': resize.get('scale'),
+    }
+    weights = dict(weights_to_cpu(model.state_dict()))
+    ModelFile(config, data.classes, data.class_counts, preprocessing, weights).save(directory / MODEL_FILE)
+
+
+def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:
+    """List what an earlier run left that a new one would overwrite, or resume from by mistake."""
+    patterns = (POINTER, MODEL_FILE, METRICS_FILE, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
+    files = [path for pattern in patterns for path in sorted(work_dir.glob(pattern))]
+    return files + [
+        directory
+        for directory in stage_dirs
+        if (directory / MODEL_FILE).exists() or (directory / POINTER).exists()
+    ]
+
+
+def set_aside(work_dir: Path, paths: list[Path]) -> Path:
+    """Move an earlier run's results to a new folder, and return it."""
+    folder = next(path for n in itertools.count(1) if not (path := work_dir / f'earlier_run_{n}').exists())
+    folder.mkdir()
+    for path in paths:
+        path.rename(folder / path.name)
+    return folder

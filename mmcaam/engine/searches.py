@@ -1,0 +1,117 @@
+"""Interchangeable ways to partition the training set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from mmpretrain.registry import TASK_UTILS
+from torch import Tensor
+
+from mmcaam.causal.maxi_game import maximise_invariant_loss
+from mmcaam.causal.partition import cut_by_rarity, cut_by_shares, cut_evenly
+from mmcaam.utils.errors import UserError, require_count, require_range
+
+
+@dataclass
+class Evidence:
+    """What a search gets, for N samples.
+
+    Attributes:
+        labels: Classes (N,).
+        logits: A biased classifier's logits (N, K), if the search has ``needs_logits``.
+        contexts: Context numbers (N,), if the search has ``needs_contexts``.
+    """
+
+    labels: Tensor
+    logits: Tensor | None = None
+    contexts: Tensor | None = None
+
+
+class PartitionSearch(ABC):
+    """Subclass this, and register it in ``TASK_UTILS``, to add a search."""
+
+    needs_logits = False
+    needs_contexts = False
+
+    def check(self, num_splits: int) -> None:  # noqa: B027
+        """Refuse, before training, a number of splits that this search cannot make."""
+
+    @abstractmethod
+    def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
+        """Return each sample's split (N,). All randomness comes from ``generator``."""
+
+
+@TASK_UTILS.register_module()
+class GumbelSearch(PartitionSearch):
+    """The paper's maxi-game (equation 7), on cached logits. The defaults are the authors' settings."""
+
+    needs_logits = True
+
+    def __init__(
+        self, epochs: int = 100, batch_size: int = 128, lr: float = 0.1, penalty_weight: float = 1e6
+    ) -> None:
+        require_count('epochs of GumbelSearch', epochs)
+        require_count('batch_size of GumbelSearch', batch_size)
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.lr = lr
+        self.penalty_weight = penalty_weight
+
+    def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
+        assert evidence.logits is not None
+        settings = self.epochs, self.batch_size, self.lr, self.penalty_weight
+        return maximise_invariant_loss(evidence.logits, evidence.labels, num_splits, generator, *settings)
+
+
+@TASK_UTILS.register_module()
+class RankedSearch(PartitionSearch):
+    """Sorts each class by how well the biased classifier knows it, and cuts. Rare contexts come last.
+
+    Args:
+        exponent: Splits hold equal totals of ``(p + 0.01) ** -exponent``, where p is the true class's
+            probability. So the data decides how skewed their sizes are, and 0 makes them equal.
+        shares: Fixed shares of each class instead, one for each split.
+    """
+
+    needs_logits = True
+
+    def __init__(self, exponent: float = 1.0, shares: Sequence[float] | None = None) -> None:
+        require_range('exponent of RankedSearch', exponent, 0, 10)
+        self.exponent = exponent
+        self.shares = shares
+
+    def check(self, num_splits: int) -> None:
+        shares = self.shares
+        if shares is not None and (
+            len(shares) != num_splits or min(shares) <= 0 or abs(sum(shares) - 1) > 1e-6
+        ):
+            raise UserError(
+                f'shares of RankedSearch is {shares}. Give {num_splits} positive shares that add up to 1.'
+            )
+
+    def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
+        assert evidence.logits is not None
+        probabilities = evidence.logits.double().softmax(1).gather(1, evidence.labels[:, None])[:, 0]
+        if self.shares is None:
+            return cut_by_rarity(probabilities, evidence.labels, num_splits, self.exponent)
+        return cut_by_shares(probabilities, evidence.labels, torch.tensor(self.shares))
+
+
+@TASK_UTILS.register_module()
+class TrueContextSearch(PartitionSearch):
+    """The paper's annotated partition: sort the samples by their context label, and cut into equal parts."""
+
+    needs_contexts = True
+
+    def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
+        assert evidence.contexts is not None
+        return cut_evenly(evidence.contexts.argsort(stable=True), num_splits)
+
+
+@TASK_UTILS.register_module()
+class RandomSearch(PartitionSearch):
+    """Equal splits at random: the paper's ablation without a maxi-game."""
+
+    def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
+        return cut_evenly(torch.randperm(len(evidence.labels), generator=generator), num_splits)

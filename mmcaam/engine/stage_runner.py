@@ -1,0 +1,118 @@
+"""The runner of a single stage."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from mmengine.device import get_device
+from mmengine.dist import broadcast, master_only
+from mmengine.model import is_model_wrapper
+from mmengine.runner import Runner
+
+from mmcaam.compat.distributed import wrap_for_cpus
+from mmcaam.datasets.batch_loading import load_by_request
+from mmcaam.structures import Features
+from mmcaam.structures.model_file import FORMAT_VERSION, ModelFile, check_format
+from mmcaam.utils.errors import UserError, bullet_list
+from mmcaam.utils.files import atomic_path
+
+from .feature_pass import extract_features
+from .hooks.exact_resume_hook import ExactResumeHook
+from .stage_data import StageData
+
+
+class StageRunner(Runner):
+    """mmengine's runner, with exact resume, atomic checkpoints, and what mmcaam's hooks ask of it.
+
+    Attributes:
+        data: The stage's data sets, which are already built and checked.
+        previous_file: The previous stage's ``model.pth``, if there is one.
+        is_resuming: True while a checkpoint is being loaded to resume from, and not for its weights alone.
+    """
+
+    data: StageData
+    previous_file: Path | None = None
+    is_resuming = False
+    _trains = False
+
+    @property
+    def bare_model(self) -> Any:
+        return self.model.module if is_model_wrapper(self.model) else self.model
+
+    @property
+    def train_sampler(self) -> Any:
+        return self.train_dataloader.sampler.sampler
+
+    def previous_model(self) -> Any:
+        """Rebuild the previous stage's model, in eval mode and outside this stage's module tree."""
+        assert self.previous_file is not None
+        return ModelFile.load(self.previous_file).build().to(get_device())
+
+    def training_features(self, model: Any) -> Features:
+        """Run one feature pass over the training set, without augmentation."""
+        loader = self.cfg.train_dataloader
+        return extract_features(model, self.data.plain_train, loader.batch_size, loader.get('num_workers', 0))
+
+    def restart_model(self) -> None:
+        """Draw new weights into the same parameters, which DDP and the optimiser hold, and drop momentum."""
+        fresh = self.build_model(copy.deepcopy(self.cfg.model))
+        fresh.init_weights()
+        self.bare_model.load_state_dict(fresh.state_dict())
+        for tensor in self.bare_model.state_dict().values():
+            broadcast(tensor)
+        self.optim_wrapper.optimizer.state.clear()
+
+    def train(self) -> Any:
+        self._trains = True
+        self.register_hook(ExactResumeHook())
+        return super().train()
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: Any) -> Any:
+        if self.distributed and get_device() == 'cpu':
+            return wrap_for_cpus(model, self.cfg.get('find_unused_parameters', False))
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    def build_dataloader(self, dataloader: Any, seed: int | None = None, diff_rank_seed: bool = False) -> Any:
+        built = super().build_dataloader(self.data.attach(dataloader), seed, diff_rank_seed)
+        return load_by_request(built, self.seed) if dataloader is self._train_dataloader else built
+
+    @master_only
+    def save_checkpoint(self, out_dir: str, filename: str, **kwargs: Any) -> None:
+        kwargs['meta'] = {**(kwargs.get('meta') or {}), 'format_version': FORMAT_VERSION}
+        Path(out_dir).mkdir(parents=True, exist_ok=True)
+        with atomic_path(Path(out_dir, filename)) as partial:
+            super().save_checkpoint(out_dir, partial.name, **kwargs)
+
+    def resume(self, filename: str, **kwargs: Any) -> None:
+        self.is_resuming = True
+        super().resume(filename, **kwargs)
+        self.is_resuming = False
+
+    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
+        """As upstream, but only the start of a new training may use weights that do not all fit."""
+        checkpoint = super().load_checkpoint(filename, *args, **kwargs)
+        check_format(checkpoint, filename)
+        if self.is_resuming or not self._trains:
+            _require_fit(checkpoint.get('state_dict', checkpoint), self.bare_model, filename)
+        return checkpoint
+
+    def close(self) -> None:
+        """Close the log, and leave mmengine's tables of global instances, which would keep this run alive."""
+        for handler in self.logger.handlers:
+            handler.close()
+        for instance in (self.logger, self.message_hub, self.visualizer):
+            type(instance)._instance_dict.pop(instance.instance_name, None)
+
+
+def _require_fit(state_dict: dict, model: Any, filename: str) -> None:
+    saved = {key.removeprefix('module.'): value for key, value in state_dict.items()}
+    misfits = [
+        f'{key}: {tuple(saved[key].shape) if key in saved else "missing"} in the file, {tuple(own.shape)} here'
+        for key, own in model.state_dict().items()
+        if key not in saved or saved[key].shape != own.shape
+    ]
+    if misfits:
+        raise UserError(
+            f"{filename} does not fit this config's model. Use the config that it was trained with.\n"
+            + bullet_list(misfits, limit=3)
+        )

@@ -1,0 +1,3 @@
+from .context_accuracy import ContextAccuracy
+
+__all__ = ['ContextAccuracy']

@@ -1,0 +1,33 @@
+"""Result tables, made from the metrics that runs leave."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+
+CONTEXT_COLUMNS = {
+    'all': 'accuracy/top1',
+    'frequent contexts': 'context/frequent',
+    'rare contexts': 'context/rare',
+    'unseen contexts': 'context/unseen',
+}
+
+
+def results_table(runs: Mapping[str, Sequence[Mapping[str, float]]], columns: Mapping[str, str]) -> str:
+    """Return a Markdown table with a row for each method, and the mean and deviation over its runs.
+
+    Args:
+        runs: For each method, the metrics of each seed.
+        columns: Metric keys, by heading.
+    """
+    rows = [['', *columns]]
+    for method, seeds in runs.items():
+        rows.append([method, *(_cell([run[key] for run in seeds if key in run]) for key in columns.values())])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ['-' * widths[0], *('-' * (width - 1) + ':' for width in widths[1:])])
+    padded = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows]
+    return '\n'.join(f'| {" | ".join(row)} |' for row in padded)
+
+
+def _cell(values: Sequence[float]) -> str:
+    if len(values) > 1:
+        return f'{fmean(values):.1f} ± {stdev(values):.1f}'
+    return f'{values[0]:.1f}' if values else ''

@@ -1,0 +1,63 @@
+from collections.abc import Sequence
+from typing import Any
+
+from mmcv.cnn import build_conv_layer
+from mmpretrain.models.backbones import ResNet
+from mmpretrain.models.backbones.resnet import BasicBlock
+from mmpretrain.registry import MODELS
+from torch import nn
+
+from mmcaam.utils.errors import UserError, require_choice
+
+from .attention_blocks import CBAMBlock
+
+
+@MODELS.register_module()
+class CBAMResNet(ResNet):
+    """Upstream's ResNet with CBAM in every block. Other arguments are as upstream, except ``with_cp``.
+
+    Loaded with a plain ResNet's weights, it opens its gates and computes nearly what that ResNet does.
+
+    Args:
+        depth: Upstream's depths, or 10 for one block in each stage.
+        small_stem: For small images: a 3 × 3 first convolution, and no max pooling after it.
+    """
+
+    arch_settings = {10: (BasicBlock, (1, 1, 1, 1)), **ResNet.arch_settings}  # noqa: RUF012
+
+    def __init__(self, depth: int, small_stem: bool = False, **kwargs: Any) -> None:
+        require_choice(f'depth of {type(self).__name__}', depth, self.arch_settings)
+        if kwargs.get('with_cp'):
+            raise UserError(f"{type(self).__name__} has no with_cp. Use mmengine's activation_checkpointing.")
+        self.small_stem = small_stem
+        super().__init__(depth, **kwargs)
+        places = [(stage, index) for stage in self.stages for index in range(len(stage))]
+        for (stage, index), block_type in zip(places, self._block_types(len(places)), strict=True):
+            stage[index] = block_type(stage[index])
+        self._freeze_stages()
+
+    @property
+    def stages(self) -> list[nn.Sequential]:
+        return [getattr(self, name) for name in self.res_layers]
+
+    @property
+    def blocks(self) -> list[Any]:
+        return [block for stage in self.stages for block in stage]
+
+    def _block_types(self, num_blocks: int) -> Sequence[type[CBAMBlock]]:
+        return [CBAMBlock] * num_blocks
+
+    def _make_stem_layer(self, in_channels: int, stem_channels: int) -> None:
+        super()._make_stem_layer(in_channels, stem_channels)
+        if self.small_stem:
+            self.maxpool = nn.Identity()
+            if not self.deep_stem:
+                self.conv1 = build_conv_layer(self.conv_cfg, in_channels, stem_channels, 3, 2, 1, bias=False)
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        configs = self.init_cfg if isinstance(self.init_cfg, list) else [self.init_cfg or {}]
+        if any(config.get('type') == 'Pretrained' for config in configs):
+            return
+        for block in self.blocks:
+            block.start_from_scratch(self.zero_init_residual)

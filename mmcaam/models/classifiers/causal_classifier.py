@@ -1,0 +1,78 @@
+from mmpretrain.models import ImageClassifier
+from mmpretrain.registry import MODELS
+from mmpretrain.structures import DataSample
+from torch import Tensor, nn
+
+from mmcaam.structures import Batch, Features, StreamMaps
+from mmcaam.utils.errors import UserError
+
+from ..heads import StreamHead
+from ..losses import Step
+
+
+@MODELS.register_module()
+class CausalClassifier(ImageClassifier):
+    """Joins a backbone, a neck, a head and loss terms. A method is a choice of these parts.
+
+    Upstream's ``head.loss`` sees neither the images nor the splits, so the loss lives here.
+
+    Args:
+        backbone: Any mmpretrain backbone. One that returns ``StreamMaps`` has three streams.
+        head: A ``StreamHead``.
+        neck: Turns each stream's maps into vectors.
+        losses: Loss terms by name, logged as ``loss_<name>``. A term set to None is left out, so that
+            an inheriting config can add, change or drop one. Cross-entropy by default.
+        intervention: A module that changes training images with the model's help, such as
+            ``ContextSwap``. It is called with the images and the backbone.
+        data_preprocessor: The arguments of ``BatchPreprocessor``.
+    """
+
+    def __init__(
+        self,
+        backbone: dict,
+        head: dict,
+        neck: dict | None = None,
+        losses: dict[str, dict | None] | None = None,
+        intervention: dict | None = None,
+        data_preprocessor: dict | None = None,
+        init_cfg: dict | None = None,
+    ) -> None:
+        preprocessor = MODELS.build({'type': 'BatchPreprocessor', **(data_preprocessor or {})})
+        super().__init__(backbone, neck, head, data_preprocessor=preprocessor, init_cfg=init_cfg)
+        if not isinstance(self.head, StreamHead):
+            raise UserError(
+                f"model.head is a {type(self.head).__name__}, which belongs in upstream's ImageClassifier. "
+                'CausalClassifier takes a PlainHead, an InvariantHead or another StreamHead.'
+            )
+        if losses is not None and not (isinstance(losses, dict) and any(losses.values())):
+            raise UserError("model.losses must name a term, such as dict(ce=dict(type='CrossEntropyTerm')).")
+        terms = losses or {'cross_entropy': dict(type='CrossEntropyTerm')}
+        self.losses = nn.ModuleDict({name: MODELS.build(term) for name, term in terms.items() if term})
+        self.intervention = MODELS.build(intervention) if intervention else None
+
+    def extract_streams(self, inputs: Tensor) -> Features:
+        """Return the causal, confounder and mixed vectors of preprocessed images."""
+        maps = self.backbone(inputs)
+        causal = self._vectors(maps)
+        if isinstance(maps, StreamMaps):
+            return Features(causal, self._vectors((maps.confounder,)), self._vectors((maps.mixed,)))
+        return Features(causal, causal, causal)
+
+    def _vectors(self, maps: tuple[Tensor, ...]) -> Tensor:
+        return (self.neck(maps) if self.with_neck else maps)[-1]
+
+    def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
+        if self.intervention is not None:
+            inputs = self.intervention(inputs, self.backbone)
+        features = self.extract_streams(inputs)
+        step = Step(
+            inputs, data_samples, features, self.head.training_logits(features, data_samples), self.head
+        )
+        return {f'loss_{name}': term(step) for name, term in self.losses.items()}
+
+    def predict(self, inputs: Tensor, data_samples: list[DataSample] | None = None) -> list[DataSample]:
+        scores = self(inputs).float().softmax(1)
+        samples = data_samples or [DataSample() for _ in scores]
+        for sample, score, label in zip(samples, scores, scores.argmax(1, keepdim=True), strict=True):
+            sample.set_pred_score(score).set_pred_label(label)
+        return samples

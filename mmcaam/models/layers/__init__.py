@@ -1,0 +1,3 @@
+from .linear import LinearLayer
+
+__all__ = ['LinearLayer']

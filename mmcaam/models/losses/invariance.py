@@ -1,0 +1,55 @@
+"""The two terms of equation A17."""
+
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mmcaam.causal.invariance import membership_of, split_means, weight_variance
+from mmcaam.utils.errors import UserError
+
+from ..heads import InvariantHead
+from .step import Step
+
+
+def _invariant_head(term: nn.Module, step: Step) -> InvariantHead:
+    if not isinstance(step.head, InvariantHead):
+        raise UserError(
+            f'{type(term).__name__} needs an InvariantHead, but the head is a {type(step.head).__name__}. '
+            'Change model.head, or set the term to None.'
+        )
+    return step.head
+
+
+@MODELS.register_module()
+class SplitRiskTerm(nn.Module):
+    """The sum over splits of each one's mean cross-entropy. Rows of no split are left out.
+
+    Args:
+        loss_weight: 1 / m makes it the mean over splits, as in the authors' code.
+    """
+
+    def __init__(self, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        risks = functional.cross_entropy(step.logits['causal'], step.batch.labels, reduction='none')
+        membership = membership_of(step.batch.splits, _invariant_head(self, step).num_splits)
+        return self.loss_weight * split_means(risks[:, None], membership).sum()
+
+
+@MODELS.register_module()
+class WeightVarianceTerm(nn.Module):
+    """Pulls the splits' classifiers together (equation A18).
+
+    Args:
+        loss_weight: The paper's λ. The term is relative to the squared L1 norm of a layer, so a narrow
+            layer needs a smaller λ for the same pull.
+    """
+
+    def __init__(self, loss_weight: float = 5e5) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        return self.loss_weight * weight_variance(_invariant_head(self, step).split_parameters('weight'))

@@ -1,0 +1,14 @@
+"""Importing this module adds mmcaam's parts to mmpretrain's registries. Configs name it in ``custom_imports``."""
+
+import importlib
+
+from mmcaam.compat import imports
+
+imports.require_opencv()
+imports.silence_missing_ops_warning()
+imports.skip_multimodal_models()
+imports.find_packages_with_importlib()
+importlib.import_module('mmcaam.compat.checkpoints').register_checkpoint_reader()
+
+for package in ('datasets', 'models', 'evaluation', 'engine'):
+    importlib.import_module(f'mmcaam.{package}')

@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+
+from torch import Tensor
+
+NO_SPLIT = -1
+"""The split of a row that was drawn from the whole data set."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What training knows of a batch's N images. It takes the place of N ``DataSample`` objects.
+
+    Context labels are left out on purpose: no loss can read them by accident.
+
+    Attributes:
+        labels: Classes, (N,).
+        indices: Positions in the outermost data set, (N,).
+        splits: The split that each row was drawn from, or ``NO_SPLIT``, (N,).
+    """
+
+    labels: Tensor
+    indices: Tensor
+    splits: Tensor

@@ -1,0 +1,88 @@
+"""``model.pth``: a trained model and what is needed to use it, in tensors and plain types."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+
+from mmcaam.compat.checkpoints import read_checkpoint
+from mmcaam.utils.errors import UserError
+from mmcaam.utils.files import atomic_path
+
+FORMAT_VERSION = 1
+# These fetch other files, import packages or matter only in training.
+DROPPED_KEYS = ('init_cfg', 'pretrained', 'checkpoint_path', '_scope_', 'train_cfg', 'batch_augments')
+
+
+def check_format(content: dict, path: str | Path) -> None:
+    """Refuse a model file or checkpoint from a later release. Upstream's files state no format."""
+    version = content.get('format_version', FORMAT_VERSION)
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise UserError(
+            f'{path} has format {version}, and this mmcaam reads up to {FORMAT_VERSION}. Upgrade it.'
+        )
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """The content of ``model.pth``. docs/formats.md describes each field."""
+
+    model: dict
+    classes: list[str]
+    class_counts: list[int]
+    preprocessing: dict
+    state_dict: dict[str, Tensor]
+
+    def save(self, path: Path) -> None:
+        content = {**vars(self), 'model': plain_config(self.model), 'format_version': FORMAT_VERSION}
+        with atomic_path(path) as partial, partial.open('wb') as file:
+            torch.save(content, file)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        content = read_checkpoint(path)
+        check_format(content, path)
+        names = [field.name for field in fields(cls)]
+        if not all(name in content for name in names):
+            raise UserError(
+                f"{path} is not an mmcaam model. Give the model.pth at the top of a run's directory."
+            )
+        return cls(**{name: content[name] for name in names})
+
+    def build(self) -> Any:
+        """Return the model with its weights, on the CPU and in eval mode."""
+        config = plain_config(self.model)
+        _require_registered_modules(config)
+        with MODELS.switch_scope_and_registry('mmpretrain'):
+            model = MODELS.build(config)
+        model.load_state_dict(self.state_dict)
+        return model.eval()
+
+
+def plain_config(config: Any) -> Any:
+    """Return a config in built-in types, without ``DROPPED_KEYS``."""
+    if isinstance(config, dict):
+        return {key: plain_config(value) for key, value in config.items() if key not in DROPPED_KEYS}
+    if isinstance(config, list | tuple):
+        return (tuple if isinstance(config, tuple) else list)(map(plain_config, config))
+    return config.__name__ if isinstance(config, type) else config
+
+
+def _require_registered_modules(config: Any) -> None:
+    """The registry would import and call any name, so a file may name only modules that are already in it."""
+    if isinstance(config, dict):
+        if 'type' in config:
+            MODELS.import_from_location()
+            found = (MODELS.parent.module_dict | MODELS.module_dict).get(str(config['type']))
+            if not (isinstance(found, type) and issubclass(found, nn.Module)):
+                raise UserError(
+                    f'The model file names {config["type"]!r}, which is not a registered nn.Module.\n'
+                    'If it is a part of your own, import the module that registers it first.'
+                )
+        config = list(config.values())
+    if isinstance(config, list | tuple):
+        for item in config:
+            _require_registered_modules(item)

@@ -1,0 +1,24 @@
+"""Writing files so that a kill leaves either the old file or the new one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which replaces ``path`` once it is completely written."""
+    partial = path.with_name(f'.{path.name}.partial')
+    try:
+        yield partial
+        with partial.open('rb+') as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text_atomically(path: Path, text: str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding='utf-8')
