@@ -1,4 +1,4 @@
-"""Importing this module adds mmcaam's parts to mmpretrain's registries. Configs name it in ``custom_imports``."""
+"""Adds mmcaam's parts to mmpretrain's registries. Configs name this module in ``custom_imports``."""
 
 import importlib
 

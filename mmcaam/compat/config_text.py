@@ -1,4 +1,4 @@
-"""Format a config's text once. mmengine runs yapf on it for every checkpoint, which takes longer than saving."""
+"""Format a config's text once. mmengine runs yapf for every checkpoint, which is slower than the save."""
 
 from mmengine.config import Config
 

@@ -47,4 +47,4 @@ def _stripes(context: int, rng: np.random.Generator) -> np.ndarray:
     frequency = rng.uniform(0.5, 1.0, (SCENES_PER_CONTEXT, 1, 1))
     phase = rng.uniform(0, 2 * np.pi, (SCENES_PER_CONTEXT, 1, 1))
     pixels = (0.7 + 0.3 * np.sin(frequency * across + phase))[..., None] * colour
-    return np.rint(255 * np.clip(pixels + rng.normal(0, 0.03, pixels.shape), 0, 1)).astype(np.uint8)
+    return np.rint(255 * np.clip(pixels + rng.uniform(-0.05, 0.05, pixels.shape), 0, 1)).astype(np.uint8)

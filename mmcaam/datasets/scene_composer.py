@@ -30,17 +30,25 @@ def rank_contexts(rng: np.random.Generator) -> np.ndarray:
     return np.array([[k, *rng.permutation(np.delete(contexts, k))] for k in contexts])
 
 
-def paste(grey: np.ndarray, scene: np.ndarray, left: int, top: int) -> tuple[np.ndarray, list[int]]:
-    """Return the scene with a grey object on it, and the object's box."""
-    resized = Image.fromarray(grey).resize((OBJECT_SIZE, OBJECT_SIZE), Image.Resampling.BILINEAR)
-    values = np.asarray(resized, dtype=np.float32)[..., None]
+def paste(greys: np.ndarray, scenes: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Put grey objects (n, h, w) on scenes at places (n, 2) of left and top. Returns images and boxes."""
+    resized = _resize_rows(_resize_rows(greys).swapaxes(1, 2)).swapaxes(1, 2)
+    values = np.zeros(scenes.shape[:3], np.float32)
+    for layer, grey, (left, top) in zip(values, resized, places.tolist(), strict=True):
+        layer[top : top + OBJECT_SIZE, left : left + OBJECT_SIZE] = grey
     opacity = np.clip(OPACITY_GAIN * values / 255, 0, 1)
-    image = scene.copy()
-    window = image[top : top + OBJECT_SIZE, left : left + OBJECT_SIZE]
-    window[:] = np.rint(opacity * values + (1 - opacity) * window)
-    rows, columns, _ = np.nonzero(opacity >= opacity.max() / 2)
-    box = [left + columns.min(), top + rows.min(), left + columns.max() + 1, top + rows.max() + 1]
-    return image, box
+    images = np.rint((opacity * values)[..., None] + (1 - opacity)[..., None] * scenes).astype(np.uint8)
+    solid = opacity >= 0.5
+    spans = solid.any(1), solid.any(2)
+    edges = [span.argmax(1) for span in spans] + [SCENE_SIZE - span[:, ::-1].argmax(1) for span in spans]
+    return images, np.stack(edges, 1)
+
+
+def _resize_rows(greys: np.ndarray) -> np.ndarray:
+    """Resize every row of (n, h, w) in one call, as a tall strip."""
+    strip = Image.fromarray(greys.reshape(-1, greys.shape[2]))
+    resized = strip.resize((OBJECT_SIZE, strip.height), Image.Resampling.BILINEAR)
+    return np.asarray(resized).reshape(len(greys), -1, OBJECT_SIZE)
 
 
 def compose(
@@ -67,8 +75,8 @@ def compose(
     chosen_objects = _deal(objects, labels, rng)
     chosen_scenes = _deal(scenes, contexts, rng)
     places = rng.integers(SCENE_SIZE - OBJECT_SIZE + 1, size=(len(labels), 2))
-    images, boxes = zip(*map(paste, chosen_objects, chosen_scenes, *places.T), strict=True)
-    return Scenes(np.stack(images), labels, contexts, ranks, np.array(boxes))
+    images, boxes = paste(chosen_objects, chosen_scenes, places)
+    return Scenes(images, labels, contexts, ranks, boxes)
 
 
 def _deal(pools: Sequence[np.ndarray], owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:

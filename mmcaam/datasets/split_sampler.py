@@ -46,7 +46,7 @@ class SplitSampler(Sampler):
         require_range('uniform_share of SplitSampler', uniform_share, 0, 0.9)
         if num_splits > len(dataset):
             raise UserError(
-                f'The sampler has {num_splits} splits, but the training set has only {len(dataset)} samples.\n'
+                f'The sampler has {num_splits} splits, but there are only {len(dataset)} training samples.\n'
                 'Lower train_dataloader.sampler.num_splits, or add images.'
             )
         self.num_splits = num_splits

@@ -15,7 +15,7 @@ from mmcaam.utils.errors import UserError, did_you_mean
 
 
 def _parameters(target: Any) -> tuple[set[str], bool]:
-    """Return the names that a callable takes, following ``**kwargs`` to base classes, and whether it takes any."""
+    """Return a callable's argument names, following ``**kwargs`` to its bases, and whether it takes more."""
     names: set[str] = set()
     is_class = inspect.isclass(target)
     functions = (
@@ -68,7 +68,8 @@ SLOTS = {
 NAMED_PARTS = ('losses', 'default_hooks')
 TOP_LEVEL_KEYS = (_parameters(Runner)[0] - {'cfg'}) | {
     'activation_checkpointing', 'check_images', 'compile', 'custom_imports', 'efficient_conv_bn_eval',
-    'find_unused_parameters', 'model_wrapper_cfg', 'runner_type', 'stages', 'sync_bn', 'tta_model', 'tta_pipeline',
+    'find_unused_parameters', 'model_wrapper_cfg', 'runner_type', 'stages', 'sync_bn', 'tta_model',
+    'tta_pipeline',
 }  # fmt: skip
 
 

@@ -14,6 +14,7 @@ from mmengine.optim import build_optim_wrapper
 from mmengine.runner import Runner
 from mmpretrain.registry import EVALUATORS, HOOKS, MODELS
 
+from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets.batch_loading import load_by_request
 from mmcaam.datasets.inspection import columns
 from mmcaam.utils.errors import UserError
@@ -28,6 +29,8 @@ def check_training(data: StageData, has_previous_stage: bool) -> None:
     for key in ('model', 'train_dataloader', 'train_cfg', 'optim_wrapper'):
         if not cfg.get(key):
             raise UserError(f'The config has no {key}, which training needs. Inherit it from a base config.')
+    if cfg.get('load_from') and '://' not in cfg.load_from:
+        read_checkpoint(cfg.load_from)
     if cfg.optim_wrapper.get('type') == 'AmpOptimWrapper' and not torch.cuda.is_available():
         raise UserError('Mixed precision needs a GPU, and none was found. Train without --amp.')
     with _blaming('train_dataloader'):
@@ -116,7 +119,7 @@ def _check_splits(model: Any, sampler: Any) -> None:
     if needed and needed != drawn:
         raise UserError(
             f'model.head has {needed} splits, but the sampler has {drawn}.\n'
-            "Use dict(type='SplitSampler'), and set model.head.num_splits and train_dataloader.sampler.num_splits alike."
+            'Use a SplitSampler, and set model.head.num_splits and train_dataloader.sampler.num_splits alike.'
         )
     for name, term in getattr(model, 'losses', {}).items():
         if getattr(term, 'rows', None) == 'uniform' and getattr(sampler, 'uniform_share', 1) == 0:

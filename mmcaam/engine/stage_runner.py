@@ -107,7 +107,7 @@ class StageRunner(Runner):
 def _require_fit(state_dict: dict, model: Any, filename: str) -> None:
     saved = {key.removeprefix('module.'): value for key, value in state_dict.items()}
     misfits = [
-        f'{key}: {tuple(saved[key].shape) if key in saved else "missing"} in the file, {tuple(own.shape)} here'
+        f'{key}: needs {list(own.shape)}, has {list(saved[key].shape) if key in saved else "nothing"}'
         for key, own in model.state_dict().items()
         if key not in saved or saved[key].shape != own.shape
     ]

@@ -19,7 +19,7 @@ class ContextAccuracy(BaseMetric):
         for sample in data_samples:
             if sample.get('context_group') not in CONTEXT_GROUPS:
                 raise UserError(
-                    f'ContextAccuracy needs each sample to have a context_group: {", ".join(CONTEXT_GROUPS)}.\n'
+                    f"ContextAccuracy needs each sample's context_group: {', '.join(CONTEXT_GROUPS)}.\n"
                     "End the pipeline with PackInputs(algorithm_keys=['context_group']), "
                     'or drop this metric if the data has no context labels.'
                 )

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from mmcv.cnn import build_conv_layer
 from mmpretrain.models.backbones import ResNet
@@ -53,6 +53,10 @@ class CBAMResNet(ResNet):
             self.maxpool = nn.Identity()
             if not self.deep_stem:
                 self.conv1 = build_conv_layer(self.conv_cfg, in_channels, stem_channels, 3, 2, 1, bias=False)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)  # Upstream's returns None, so `.eval()` does too.
+        return self
 
     def init_weights(self) -> None:
         super().init_weights()

@@ -1,0 +1,41 @@
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmcaam.causal.partition import cut_by_rarity, cut_by_shares, cut_evenly
+
+
+def test_even_cut_follows_the_order():
+    assert cut_evenly(torch.tensor([5, 4, 3, 2, 1, 0]), 3).tolist() == [2, 2, 1, 1, 0, 0]
+
+
+def test_fixed_shares_cut_each_class_from_typical_to_atypical():
+    labels = torch.arange(200) % 2
+    splits = cut_by_shares(torch.linspace(1, 0, 200), labels, torch.tensor([0.7, 0.18, 0.08, 0.04]))
+    for label in (0, 1):
+        assert splits[labels == label].tolist() == [0] * 70 + [1] * 18 + [2] * 8 + [3] * 4
+
+
+def test_the_data_decides_how_skewed_rarity_splits_are():
+    labels = torch.zeros(100, dtype=torch.long)
+    unsure = torch.full((100,), 0.1)
+    # Ninety rarities of 1 and ten of 9: two splits for each kind.
+    biased = torch.tensor([0.99] * 90 + [1 / 9 - 0.01] * 10)
+    assert cut_by_rarity(unsure, labels, 4, 1.0).bincount().tolist() == [25, 25, 25, 25]
+    assert cut_by_rarity(biased, labels, 4, 1.0).bincount().tolist() == [45, 45, 5, 5]
+    assert cut_by_rarity(biased, labels, 4, 0.0).bincount().tolist() == [25, 25, 25, 25]
+
+
+@given(
+    st.lists(st.tuples(st.floats(0, 1), st.integers(0, 2)), min_size=1, max_size=40),
+    st.integers(1, 5),
+    st.floats(0, 3),
+)
+def test_rarity_splits_are_ordered_and_hold_every_class_that_is_large_enough(samples, num_splits, exponent):
+    probabilities, labels = (torch.tensor(column) for column in zip(*samples, strict=True))
+    splits = cut_by_rarity(probabilities, labels, num_splits, exponent)
+    for label in labels.unique():
+        own = splits[labels == label][probabilities[labels == label].argsort(descending=True, stable=True)]
+        assert own.tolist() == sorted(own.tolist())
+        assert set(own.tolist()) <= set(range(num_splits))
+        assert len(own.unique()) == min(len(own), num_splits)

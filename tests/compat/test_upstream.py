@@ -1,0 +1,84 @@
+"""Each workaround, beside the fault that it is for. When a fault is gone, its workaround can go."""
+
+import os
+import pickle
+import sys
+
+import pytest
+import torch
+from mmengine.config import Config
+from mmengine.dist import init_dist
+from mmengine.runner import CheckpointLoader
+from mmengine.utils import is_installed
+
+from mmcaam.compat.config_text import CachedTextConfig
+from mmcaam.engine.stage_runner import StageRunner
+from support import on_cpu_only, python, small_config, train
+
+
+def test_torch_refuses_mmengines_own_checkpoint(finished_run):
+    path = finished_run[1] / 'epoch_1.pth'
+    history = CheckpointLoader.load_checkpoint(str(path), 'cpu')['message_hub']['log_scalars']['train/loss']
+    assert history.statistics('max') > 0
+    with pytest.raises(pickle.UnpicklingError):
+        torch.load(path)
+
+
+def test_upstreams_bases_need_pkg_resources(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, 'pkg_resources', None)
+    with pytest.raises(ImportError):
+        is_installed('mmpretrain')
+    (tmp_path / 'config.py').write_text("_base_ = 'mmpretrain::_base_/models/resnet18.py'")
+    assert Config.fromfile(tmp_path / 'config.py').model.backbone.depth == 18
+
+
+@on_cpu_only
+def test_mmengine_cannot_start_processes_on_cpus(monkeypatch):
+    """test_distributed.py has the workaround at work."""
+    for name, value in dict(RANK='0', LOCAL_RANK='0', WORLD_SIZE='1').items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(torch.multiprocessing, 'set_start_method', lambda *args, **kwargs: None)
+    with pytest.raises((AttributeError, RuntimeError), match=r'(?i)cuda|nvidia'):
+        init_dist('pytorch', backend='gloo')
+
+
+@pytest.mark.parametrize(('hook', 'left'), [('mmengine.CheckpointHook', 0), ('CheckpointHook', 1)])
+def test_upstreams_hook_removes_the_only_checkpoint_before_saving(tmp_path, monkeypatch, hook, left):
+    save = StageRunner.save_checkpoint
+
+    def fail_the_second(runner, *args, **kwargs):
+        if runner.epoch == 1:
+            raise KeyboardInterrupt
+        save(runner, *args, **kwargs)
+
+    monkeypatch.setattr(StageRunner, 'save_checkpoint', fail_the_second)
+    options = [f'default_hooks.checkpoint.type={hook}', 'default_hooks.checkpoint.max_keep_ckpts=1']
+    with pytest.raises(KeyboardInterrupt):
+        train(small_config(tmp_path), tmp_path / 'run', *options)
+    assert len(list(tmp_path.glob('run/plain/epoch_*.pth'))) == left
+
+
+def test_config_text_is_formatted_once_and_follows_changes():
+    plain, cached = Config(dict(value=[1, 2])), CachedTextConfig(dict(value=[1, 2]))
+    assert plain.pretty_text is not plain.pretty_text
+    assert cached.pretty_text is cached.pretty_text
+    plain.value = cached.value = 3
+    assert cached.pretty_text == plain.pretty_text
+
+
+def test_mmpretrain_fails_to_import_beside_transformers_5(tmp_path):
+    for name, version in (('transformers', '5.0.0'), ('pycocotools', '2.0.0')):
+        (tmp_path / f'{name}.py').touch()
+        (tmp_path / f'{name}-{version}.dist-info').mkdir()
+        (tmp_path / f'{name}-{version}.dist-info/METADATA').write_text(f'Name: {name}\nVersion: {version}\n')
+    env = os.environ | {'PYTHONPATH': str(tmp_path)}
+    assert 'multimodal' in python('-c', 'import mmpretrain.models', env=env, check=False).stderr
+    assert python('-c', 'import mmcaam.register', env=env).stderr == ''
+
+
+def test_opencv_without_its_libraries_names_the_fix(tmp_path):
+    (tmp_path / 'cv2.py').write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
+    env = os.environ | {'PYTHONPATH': str(tmp_path)}
+    result = python('-c', 'from mmcaam.cli import main; main(["demo"])', env=env, check=False, cwd=tmp_path)
+    assert result.stderr.startswith('error: OpenCV cannot load')
+    assert 'apt-get install libgl1' in result.stderr

@@ -1,0 +1,43 @@
+import gc
+import os
+
+# Two test processes share two cores. Set before torch loads, and inherited by the commands that tests start.
+os.environ['OMP_NUM_THREADS'] = '1'
+
+import pytest
+import torch
+from hypothesis import settings
+from mmengine.registry import init_default_scope
+
+import mmcaam.register  # noqa: F401
+from mmcaam.datasets.paths import data_path
+from support import small_config, train
+
+# Every stage ends with a collection, which need not walk through all that was imported.
+gc.freeze()
+
+settings.register_profile('quick', derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile('quick')
+
+
+@pytest.fixture(autouse=True)
+def _same_start():
+    init_default_scope('mmpretrain')
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope='session')
+def real_data():
+    """Skip a test when CIFAR-100 or Fashion-MNIST is missing."""
+    if not (data_path('cifar100/cifar-100-python').is_dir() and data_path('fashion_mnist').is_dir()):
+        stop = pytest.fail if os.environ.get('MMCAAM_REQUIRE_DATA') else pytest.skip
+        stop('needs CIFAR-100 and Fashion-MNIST under $MMCAAM_DATA: see docs/data.md')
+
+
+@pytest.fixture(scope='session')
+def finished_run(tmp_path_factory):
+    """The config and directory of a small two-stage CaaM run. Tests must not change them."""
+    folder = tmp_path_factory.mktemp('finished')
+    config = small_config(folder)
+    train(config, folder / 'run')
+    return config, folder / 'run'

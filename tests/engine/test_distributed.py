@@ -1,0 +1,65 @@
+import os
+import socket
+import sys
+
+import pytest
+import torch
+
+from mmcaam.datasets import ContextDigits
+from mmcaam.engine import extract_features
+from mmcaam.structures.model_file import ModelFile
+from support import ROOT, metrics, on_cpu_only, run, same_weights, small_config
+
+pytestmark = on_cpu_only
+
+RECORDER = """
+import torch
+from mmengine.hooks import Hook
+from mmpretrain.registry import HOOKS
+
+@HOOKS.register_module()
+class Recorder(Hook):
+    partitions = []
+
+    def after_train_epoch(self, runner):
+        self.partitions.append(runner.train_sampler.splits)
+
+    def after_train(self, runner):
+        features = vars(runner.training_features(runner.bare_model))
+        state = dict(partitions=self.partitions, weights=runner.bare_model.state_dict(), features=features)
+        torch.save(state, f'{runner.work_dir}/rank_{runner.rank}.pt')
+"""
+CONFIG = """
+custom_imports = dict(imports=['mmcaam.register', 'recorder'])
+custom_hooks = [*_base_.custom_hooks, dict(type='Recorder')]
+"""
+
+
+def launch(folder, script, *arguments):
+    with socket.socket() as free:
+        free.bind(('127.0.0.1', 0))
+        port = free.getsockname()[1]
+    env = os.environ | dict(PYTHON=sys.executable, PORT=str(port), PYTHONPATH=str(folder))
+    run('bash', ROOT / 'tools' / script, folder / 'config.py', *arguments, env=env, cwd=folder)
+
+
+def test_two_processes_agree_resume_and_test(tmp_path):
+    (tmp_path / 'recorder.py').write_text(RECORDER)
+    small_config(tmp_path, CONFIG)
+    work_dir = tmp_path / 'run'
+    launch(tmp_path, 'dist_train.sh', 2, '--work-dir', work_dir)
+
+    first, second = (torch.load(work_dir / f'rank_{rank}.pt') for rank in (0, 1))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    assert len({tuple(splits.tolist()) for splits in first['partitions']}) == 3
+    model = ModelFile.load(work_dir / 'model.pth').build()
+    alone = extract_features(model, ContextDigits('train', indices=range(0, 1180, 12)))
+    torch.testing.assert_close(first['features'], vars(alone))
+
+    launch(
+        tmp_path, 'dist_train.sh', 2, '--work-dir', tmp_path / 'resumed', '--resume', work_dir / 'epoch_1.pth'
+    )
+    assert same_weights(tmp_path / 'resumed', work_dir)
+
+    launch(tmp_path, 'dist_test.sh', work_dir / 'model.pth', 2, '--work-dir', tmp_path / 'tested')
+    assert metrics(tmp_path / 'tested') == pytest.approx(metrics(work_dir))

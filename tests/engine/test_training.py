@@ -1,0 +1,128 @@
+"""What a run does and leaves, through real runs on 99 digits."""
+
+import shutil
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from mmcaam.apis.configs import load_config
+from mmcaam.compat.checkpoints import read_checkpoint
+from mmcaam.datasets import ContextDigits
+from mmcaam.engine import extract_features
+from mmcaam.structures.model_file import ModelFile
+from support import (
+    CONFIGS,
+    logs,
+    metrics,
+    needs_cuda,
+    on_cpu_only,
+    same_weights,
+    small_config,
+    train,
+    weights,
+    write_image,
+)
+
+
+def test_a_run_leaves_its_model_and_metrics(finished_run):
+    _, work_dir = finished_run
+    assert list(metrics(work_dir)) == ['accuracy/top1', 'context/frequent', 'context/rare', 'context/unseen']
+    saved = ModelFile.load(work_dir / 'model.pth')
+    assert saved.classes == list('0123456789')
+    assert sum(saved.class_counts) == 99
+    assert saved.preprocessing == dict(mean=[127.5] * 3, std=[63.75] * 3, size=[32, 32], short_edge=None)
+    assert_close(saved.state_dict, dict(read_checkpoint(work_dir / 'epoch_3.pth')['state_dict']))
+    assert ModelFile.load(work_dir / 'plain/model.pth').model['backbone']['type'] == 'LocalNet'
+    assert not list(work_dir.rglob('*.partial'))
+
+
+def test_the_model_file_alone_reproduces_the_reported_accuracy(finished_run, tmp_path):
+    _, work_dir = finished_run
+    model = ModelFile.load(shutil.copy(work_dir / 'model.pth', tmp_path)).build()
+    test = ContextDigits('test').get_batch(range(0, 2600, 43))
+    predictions = torch.cat([sample.pred_label for sample in model.test_step({'inputs': test['inputs']})])
+    accuracy = 100 * (predictions == test['labels']).float().mean()
+    assert accuracy == pytest.approx(metrics(work_dir)['accuracy/top1'], abs=1e-3)
+
+
+def test_the_feature_pass_is_in_sample_order_and_changes_nothing(finished_run):
+    model = ModelFile.load(finished_run[1] / 'model.pth').build()
+    dataset = ContextDigits('train', indices=50)
+    with torch.no_grad():
+        inputs = model.data_preprocessor({'inputs': dataset.get_batch(range(50))['inputs']})['inputs']
+        expected = model.extract_streams(inputs)
+    assert_close(vars(extract_features(model.train(), dataset, batch_size=16)), vars(expected))
+    assert model.training
+
+
+@on_cpu_only
+def test_a_second_run_repeats_the_first_and_keeps_its_results(finished_run, tmp_path):
+    config, original = finished_run
+    work_dir = shutil.copytree(original, tmp_path / 'run')
+    train(config, work_dir)
+    assert same_weights(work_dir, original)
+    assert same_weights(work_dir / 'earlier_run_1', original)
+    assert (work_dir / 'earlier_run_1/plain/model.pth').exists()
+
+
+def test_the_seed_changes_the_weights(finished_run, tmp_path):
+    config, original = finished_run
+    train(config, tmp_path, 'randomness.seed=1')
+    assert not same_weights(tmp_path, original)
+
+
+def test_load_from_takes_weights_but_not_the_partition(finished_run, tmp_path):
+    config, original = finished_run
+    train(config, tmp_path, f'load_from={original}/epoch_3.pth', 'optim_wrapper.optimizer.lr=0')
+    assert 'Partition at epoch 0' in logs(tmp_path)
+    assert torch.equal(weights(tmp_path)['backbone.conv1.weight'], weights(original)['backbone.conv1.weight'])
+
+
+def test_upstreams_classifier_data_and_runtime_work_under_our_runner(tmp_path):
+    for label in ('cat', 'dog'):
+        for n in range(4):
+            write_image(tmp_path / 'images' / label / f'{n}.jpg', n, size=(32, 32))
+    (tmp_path / 'config.py').write_text(f"""
+_base_ = ['mmpretrain::_base_/default_runtime.py', 'mmpretrain::_base_/models/resnet18_cifar.py']
+model = dict(backbone=dict(stem_channels=16, base_channels=16), head=dict(in_channels=128, num_classes=2))
+pipeline = [dict(type='LoadImageFromFile'), dict(type='PackInputs')]
+images = dict(type='CustomDataset', data_root={str(tmp_path / 'images')!r}, pipeline=pipeline)
+both = dict(type='ConcatDataset', datasets=[images, images])
+train_dataloader = dict(batch_size=4, dataset=both, sampler=dict(type='DefaultSampler'))
+test_dataloader = dict(batch_size=4, dataset=images, sampler=dict(type='DefaultSampler', shuffle=False))
+test_cfg, test_evaluator = dict(), dict(type='Accuracy')
+optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.01))
+train_cfg = dict(by_epoch=True, max_epochs=1)
+""")
+    train(tmp_path / 'config.py', tmp_path / 'run')
+    saved = ModelFile.load(tmp_path / 'run/model.pth')
+    assert (saved.classes, saved.class_counts) == (['cat', 'dog'], [8, 8])
+    assert saved.build()(torch.zeros(1, 3, 32, 32)).shape == (1, 2)
+
+
+@pytest.mark.parametrize('method', ['caam/tiny_caam', 'baselines/tiny_cbam'])
+def test_a_mild_twin_changes_the_data_alone(method):
+    strong, mild = (load_config(CONFIGS / f'{method}_scenes{end}.py', work_dir='.') for end in ('', '_mild'))
+    for loader in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
+        assert mild[loader].dataset.pop('bias') == 'mild'
+    assert mild.to_dict() == strong.to_dict()
+
+
+@pytest.mark.parametrize('path', sorted(CONFIGS.glob('*/tiny_*.py')), ids=lambda path: path.stem)
+def test_tiny_configs_on_one_data_set_see_equally_many_images(path):
+    def epochs(config):
+        stages = [config, *config.get('stages', {}).values()]
+        return sum(stage.train_cfg.max_epochs for stage in stages)
+
+    data = 'digits' if 'digits' in path.stem else 'scenes'
+    assert epochs(load_config(path)) == epochs(load_config(CONFIGS / f'baselines/tiny_cbam_{data}.py'))
+
+
+@needs_cuda
+@pytest.mark.parametrize('flags', [[], ['--amp']], ids=['float32', 'amp'])
+def test_training_on_a_gpu(tmp_path, flags):
+    torch.cuda.reset_peak_memory_stats()
+    train(small_config(tmp_path), tmp_path / 'run', flags=flags)
+    assert torch.cuda.max_memory_allocated() > 0
+    assert all(value.isfinite().all() for value in weights(tmp_path / 'run').values())

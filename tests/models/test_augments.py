@@ -1,0 +1,50 @@
+import torch
+from torch.nn import functional
+from torch.testing import assert_close
+
+from mmcaam.causal.context_swap import object_masks, swap_contexts
+from mmcaam.models import BatchRandomCrop, BatchRandomFlip, CaaMResNet, ContextSwap
+
+
+def test_each_image_gets_its_own_crop_of_the_padded_image():
+    images = torch.rand(200, 3, 5, 7)
+    padded, crops = functional.pad(images, (1,) * 4), BatchRandomCrop(1)(images)
+    places = [(top, left) for top in range(3) for left in range(3)]
+    matches = torch.stack([(padded[..., t : t + 5, x : x + 7] == crops).flatten(1).all(1) for t, x in places])
+    assert (matches.sum(0) == 1).all()
+    assert (matches.sum(1) > 5).all()
+
+
+def test_flip_mirrors_the_stated_share():
+    images = torch.rand(400, 3, 2, 4)
+    result = BatchRandomFlip(0.25)(images)
+    mirrored = (result == images.flip(3)).flatten(1).all(1)
+    assert 70 < mirrored.sum() < 130
+    assert torch.equal(result[~mirrored], images[~mirrored])
+
+
+def test_masks_cover_the_most_active_share_of_each_image():
+    maps = torch.rand(3, 4, 8, 8)
+    maps[:, :, :2, :2] += 5
+    masks = object_masks(maps, (32, 32), context_area=0.75)
+    assert ((masks > 0.5).flatten(1).sum(1) == 256).all()
+    assert (masks[..., :6, :6] > 0.99).all()
+
+
+def test_swap_keeps_the_object_and_leaves_the_partners_object_behind():
+    # Three pixels: the first image's object, the second's, and context in both.
+    images = torch.tensor([[1.0, 2, 3], [11, 12, 13]]).view(2, 1, 1, 3)
+    masks = torch.tensor([[1.0, 0, 0], [0, 1, 0]]).view(2, 1, 1, 3)
+    result = swap_contexts(images, masks, torch.tensor([1, 0]), torch.tensor([0.0, 0.2]).view(2, 1, 1, 1))
+    assert_close(result.view(2, 3), torch.tensor([[1.0, 2, 13], [9, 10, 3]]))
+
+
+def test_finding_masks_leaves_the_backbone_as_it_was():
+    net = CaaMResNet(10, stem_channels=16, base_channels=16, small_stem=True).train()
+    before = {key: value.clone() for key, value in net.state_dict().items()}
+    images = torch.randn(8, 3, 32, 32)
+    result = ContextSwap(blend=0)(images, net)
+    assert not torch.allclose(result, images)
+    assert not result.requires_grad
+    assert net.training
+    assert_close(net.state_dict(), before)

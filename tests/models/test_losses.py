@@ -1,0 +1,68 @@
+"""The head and its loss terms against equations 4 and A17 to A19."""
+
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+from torch.testing import assert_close
+
+from mmcaam.models import CrossEntropyTerm, InvariantHead, SplitRiskTerm, Step, WeightVarianceTerm
+from mmcaam.structures import NO_SPLIT, Batch, Features
+
+
+def make_step(splits, distinct=True):
+    head = InvariantHead(6, 5, num_splits=3).double()
+    for layer in head.split_layers if distinct else ():
+        layer.reset_parameters()
+    count = len(splits)
+    features = Features(*(torch.randn(count, 6, dtype=torch.double, requires_grad=True) for _ in range(3)))
+    batch = Batch(torch.randint(5, (count,)), torch.arange(count), torch.tensor(splits))
+    return Step(torch.empty(0), batch, features, head.training_logits(features, batch), head)
+
+
+def assert_same_with_gradients(ours, plain, step):
+    assert_close(ours, plain)
+    inputs = [*vars(step.features).values(), *step.head.parameters()]
+    assert_close(*(torch.autograd.grad(loss, inputs, materialize_grads=True) for loss in (ours, plain)))
+
+
+UNEVEN = [0, 1, 2, NO_SPLIT, 0, 0, 2, NO_SPLIT, NO_SPLIT, 0]
+
+
+@pytest.mark.parametrize('splits', [UNEVEN, [0, 2, 2, NO_SPLIT]], ids=['uneven', 'one split absent'])
+def test_split_risk_is_the_first_term_of_a17(splits):
+    step = make_step(splits)
+    plain = 0
+    for split, layer in enumerate(step.head.split_layers):
+        if (rows := step.batch.splits == split).any():
+            plain += cross_entropy(step.features.causal[rows] @ layer.weight.T, step.batch.labels[rows])
+    assert_same_with_gradients(SplitRiskTerm(loss_weight=0.5)(step), 0.5 * plain, step)
+
+
+def test_weight_variance_is_a18():
+    step = make_step(UNEVEN)
+    weights = [layer.weight for layer in step.head.split_layers]
+    mean = sum(weights) / 3
+    plain = sum((torch.norm(weight - mean, p=2) / torch.norm(weight, p=1)) ** 2 for weight in weights) / 3
+    assert_same_with_gradients(WeightVarianceTerm(loss_weight=5e5)(step), 5e5 * plain, step)
+
+
+def test_weight_variance_has_a_gradient_where_the_layers_start():
+    step = make_step(UNEVEN, distinct=False)
+    WeightVarianceTerm()(step).backward()
+    assert_close(step.head.split_layers[0].weight.grad, torch.zeros(5, 6, dtype=torch.double))
+
+
+@pytest.mark.parametrize(('rows', 'chosen'), [('uniform', [3, 7, 8]), ('all', list(range(10)))])
+def test_mixed_cross_entropy_is_equation_4(rows, chosen):
+    step = make_step(UNEVEN)
+    f = step.head.mixed_layer
+    plain = cross_entropy(step.features.mixed[chosen] @ f.weight.T + f.bias, step.batch.labels[chosen])
+    assert_same_with_gradients(CrossEntropyTerm('mixed', rows)(step), plain, step)
+
+
+def test_inference_and_uniform_rows_use_the_mean_of_the_splits_weights():
+    step = make_step([NO_SPLIT] * 4)
+    expected = step.features.causal @ (sum(layer.weight for layer in step.head.split_layers) / 3).T
+    assert_close(step.head((step.features.causal,)), expected)
+    assert_close(step.logits['causal'], expected)
+    assert all(layer.bias is None for layer in step.head.split_layers)
