@@ -8,4 +8,4 @@ stages = dict(plain=dict(model=dict(head=dict(in_channels=48))))
 model = dict(losses=dict(mixed=dict(rows='uniform')), intervention=None)
 train_dataloader = dict(sampler=dict(uniform_share=0.5))
 # As in the paper: from a fifth of the schedule on, after every tenth.
-custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=8, interval=4)]
+custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=6, interval=3)]

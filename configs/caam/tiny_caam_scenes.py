@@ -5,14 +5,14 @@ stages = dict(
     plain=dict(
         model=dict(
             type='CausalClassifier',
-            backbone=dict(type='LocalNet', channels=16),
+            backbone=dict(type='LocalNet', channels=32),
             neck=dict(type='GlobalAveragePooling'),
-            head=dict(type='PlainHead', in_channels=32),
+            head=dict(type='PlainHead', in_channels=64),
         ),
-        train_dataloader=dict(sampler=dict(type='DefaultSampler')),
-        optim_wrapper=dict(optimizer=dict(lr=0.2, weight_decay=5e-4)),
+        train_dataloader=dict(batch_size=32, sampler=dict(type='DefaultSampler')),
+        optim_wrapper=dict(optimizer=dict(lr=0.1, nesterov=False, weight_decay=5e-4)),
         param_scheduler=[dict(type='CosineAnnealingLR', by_epoch=False)],
-        train_cfg=dict(max_epochs=4),
+        train_cfg=dict(max_epochs=3),
         custom_hooks=[],
     ),
 )
@@ -31,4 +31,6 @@ train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
 custom_hooks = [dict(type='PartitionHook', search=dict(type='RankedSearch'))]
 
 # With the first stage's epochs, as many images as the baseline sees.
-train_cfg = dict(max_epochs=36)
+train_cfg = dict(max_epochs=31)
+# Two cross-entropies train the backbone, so it takes a lower rate than the baseline.
+optim_wrapper = dict(optimizer=dict(lr=0.15))

@@ -7,7 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 # How sharply a mask goes from context to object, on an attention scale of 0 to 1.
-EDGE_SHARPNESS = 8
+EDGE_SHARPNESS = 4
+# An image's tint is the mean colour of each cell of a grid this wide, which is too coarse to hold a shape.
+TINT_GRID = 2
 
 
 def object_masks(maps: Tensor, size: Sequence[int], context_area: float) -> Tensor:
@@ -29,3 +31,9 @@ def swap_contexts(images: Tensor, masks: Tensor, partners: Tensor, shares: Tenso
     """
     both_context = (1 - masks) * (1 - masks[partners])
     return torch.lerp(images, images[partners], shares + (1 - shares) * both_context)
+
+
+def swap_tints(images: Tensor, donors: Tensor) -> Tensor:
+    """Give image i the coarse colours of image ``donors[i]``, and keep its detail."""
+    tints = functional.adaptive_avg_pool2d(images, TINT_GRID)
+    return images + functional.interpolate(tints[donors] - tints, images.shape[2:], mode='bilinear')

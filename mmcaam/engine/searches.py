@@ -76,7 +76,7 @@ class RankedSearch(PartitionSearch):
 
     needs_logits = True
 
-    def __init__(self, exponent: float = 1.0, shares: Sequence[float] | None = None) -> None:
+    def __init__(self, exponent: float = 0.8, shares: Sequence[float] | None = None) -> None:
         require_range('exponent of RankedSearch', exponent, 0, 10)
         self.exponent = exponent
         self.shares = shares

@@ -77,11 +77,11 @@ class StageRunner(Runner):
         return load_by_request(built, self.seed) if dataloader is self._train_dataloader else built
 
     @master_only
-    def save_checkpoint(self, out_dir: str, filename: str, **kwargs: Any) -> None:
+    def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
         kwargs['meta'] = {**(kwargs.get('meta') or {}), 'format_version': FORMAT_VERSION}
         Path(out_dir).mkdir(parents=True, exist_ok=True)
         with atomic_path(Path(out_dir, filename)) as partial:
-            super().save_checkpoint(out_dir, partial.name, **kwargs)
+            super().save_checkpoint(out_dir, partial.name, *args, **kwargs)
 
     def resume(self, filename: str, **kwargs: Any) -> None:
         self.is_resuming = True

@@ -1,8 +1,10 @@
+import pytest
 import torch
+from mmengine.logging import MessageHub
 from torch.nn import functional
 from torch.testing import assert_close
 
-from mmcaam.causal.context_swap import object_masks, swap_contexts
+from mmcaam.causal.context_swap import object_masks, swap_contexts, swap_tints
 from mmcaam.models import BatchRandomCrop, BatchRandomFlip, CaaMResNet, ContextSwap
 
 
@@ -28,7 +30,7 @@ def test_masks_cover_the_most_active_share_of_each_image():
     maps[:, :, :2, :2] += 5
     masks = object_masks(maps, (32, 32), context_area=0.75)
     assert ((masks > 0.5).flatten(1).sum(1) == 256).all()
-    assert (masks[..., :6, :6] > 0.99).all()
+    assert (masks[..., :6, :6] > 0.9).all()
 
 
 def test_swap_keeps_the_object_and_leaves_the_partners_object_behind():
@@ -39,11 +41,31 @@ def test_swap_keeps_the_object_and_leaves_the_partners_object_behind():
     assert_close(result.view(2, 3), torch.tensor([[1.0, 2, 13], [9, 10, 3]]))
 
 
-def test_finding_masks_leaves_the_backbone_as_it_was():
+def test_a_tint_moves_the_colour_and_leaves_the_detail():
+    checks = (torch.arange(8)[:, None] + torch.arange(8)) % 2 - 0.5
+    red, blue = torch.tensor([[9.0, 0, 0], [0, 0, 9]]).view(2, 3, 1, 1)
+    result = swap_tints(torch.stack([red + checks, blue + 0 * checks]), donors=torch.tensor([1, 1]))
+    assert_close(result, torch.stack([blue + checks, blue + 0 * checks]))
+
+
+@pytest.fixture
+def hub(request):
+    return MessageHub.get_instance(request.node.name)
+
+
+def test_the_last_steps_see_untouched_images(hub):
+    swap, images = ContextSwap(context_area=0, until=0.8), torch.randn(8, 3, 4, 4)
+    hub.update_info_dict(dict(iter=79, max_iters=100))
+    assert not torch.allclose(swap(images, None), images)
+    hub.update_info('iter', 80)
+    assert torch.equal(swap(images, None), images)
+
+
+def test_finding_masks_leaves_the_backbone_as_it_was(hub):
     net = CaaMResNet(10, stem_channels=16, base_channels=16, small_stem=True).train()
     before = {key: value.clone() for key, value in net.state_dict().items()}
     images = torch.randn(8, 3, 32, 32)
-    result = ContextSwap(blend=0)(images, net)
+    result = ContextSwap(tint=0, blend=0)(images, net)
     assert not torch.allclose(result, images)
     assert not result.requires_grad
     assert net.training

@@ -1,8 +1,8 @@
-optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.1, momentum=0.9, nesterov=True, weight_decay=2e-3))
+optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.2, momentum=0.9, nesterov=True, weight_decay=2e-3))
 # The cosine has no end of its own, so it follows train_cfg.max_epochs.
 param_scheduler = [
     dict(type='LinearLR', start_factor=0.025, by_epoch=False, end=40),
     dict(type='CosineAnnealingLR', by_epoch=False),
 ]
-train_cfg = dict(by_epoch=True, max_epochs=40, val_interval=10)
+train_cfg = dict(by_epoch=True, max_epochs=34, val_interval=10)
 auto_scale_lr = dict(base_batch_size=64)

@@ -1,10 +1,11 @@
 """Show every object in other images' contexts, with the model's own attention as the mask."""
 
 import torch
+from mmengine.logging import MessageHub
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
-from mmcaam.causal.context_swap import object_masks, swap_contexts
+from mmcaam.causal.context_swap import object_masks, swap_contexts, swap_tints
 from mmcaam.utils.errors import require_range
 
 from ..utils import evaluating
@@ -12,31 +13,48 @@ from ..utils import evaluating
 
 @MODELS.register_module()
 class ContextSwap(nn.Module):
-    """Mixes each training image with another of its batch, and keeps its label.
+    """Gives each training image the context of others in its batch, and keeps its label.
 
-    Where the model attends in neither image, the partner replaces the pixels outright. Elsewhere it
-    shows through faintly. Finding the masks costs one more forward pass, without gradients.
+    An image may first take another's coarse colours. It is then mixed with a partner: where the model
+    attends in neither, the partner replaces the pixels, and elsewhere it shows through faintly. Finding
+    the masks costs one more forward pass, without gradients.
 
     Args:
+        tint: The probability of taking another image's coarse colours.
         blend: The partner's largest share of an attended pixel. Each image draws its share uniformly.
         context_area: The share of an image that counts as context. At 0, whole images are blended, and
             the model is not asked.
+        until: The share of the training steps that it is on for. The rest, on untouched images and at a
+            low learning rate, wins back the accuracy that mixing costs where bias is mild.
     """
 
-    def __init__(self, blend: float = 0.5, context_area: float = 0.5) -> None:
+    def __init__(
+        self, tint: float = 0.7, blend: float = 0.4, context_area: float = 0.5, until: float = 0.8
+    ) -> None:
         super().__init__()
-        require_range('blend of ContextSwap', blend, 0, 1)
-        require_range('context_area of ContextSwap', context_area, 0, 1)
+        for name, value in dict(tint=tint, blend=blend, context_area=context_area, until=until).items():
+            require_range(f'{name} of ContextSwap', value, 0, 1)
+        self.tint = tint
         self.blend = blend
         self.context_area = context_area
+        self.until = until
 
     @torch.no_grad()
     def forward(self, images: Tensor, backbone: nn.Module) -> Tensor:
-        partners = torch.randperm(len(images), device=images.device)
-        shares = self.blend * torch.rand(len(images), 1, 1, 1, device=images.device)
+        hub = MessageHub.get_current_instance()
+        if hub.get_info('iter', 0) >= self.until * hub.get_info('max_iters', 1):
+            return images
+        count, device = len(images), images.device
+        is_tinted = torch.rand(count, device=device) < self.tint
+        donors = torch.where(
+            is_tinted, torch.randperm(count, device=device), torch.arange(count, device=device)
+        )
+        images = swap_tints(images, donors)
+
+        shares = self.blend * torch.rand(count, 1, 1, 1, device=device)
         if self.context_area:
             with evaluating(backbone):
                 masks = object_masks(backbone(images)[-1], images.shape[2:], self.context_area)
         else:
             masks = torch.ones_like(shares)
-        return swap_contexts(images, masks, partners, shares)
+        return swap_contexts(images, masks, torch.randperm(count, device=device), shares)
