@@ -40,7 +40,7 @@ def paste(greys: np.ndarray, scenes: np.ndarray, places: np.ndarray) -> tuple[np
     images = np.rint((opacity * values)[..., None] + (1 - opacity)[..., None] * scenes).astype(np.uint8)
     solid = opacity >= 0.5
     spans = solid.any(1), solid.any(2)
-    edges = [span.argmax(1) for span in spans] + [SCENE_SIZE - span[:, ::-1].argmax(1) for span in spans]
+    edges = [span.argmax(1) for span in spans] + [SCENE_SIZE - np.flip(span, 1).argmax(1) for span in spans]
     return images, np.stack(edges, 1)
 
 

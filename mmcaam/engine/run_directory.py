@@ -27,7 +27,7 @@ def write_model(directory: Path, model: Any, data: StageData) -> None:
     if data.cfg.get('data_preprocessor'):
         config.setdefault('data_preprocessor', data.cfg.data_preprocessor.to_dict())
     preprocessor = config.get('data_preprocessor') or {}
-    resize = next((step for step in data.test_pipeline if step['type'] == 'ResizeEdge'), {})
+    resize: dict = next((step for step in data.test_pipeline if step['type'] == 'ResizeEdge'), {})
     preprocessing = {
         'mean': list(preprocessor.get('mean') or (0, 0, 0)),
         'std': list(preprocessor.get('std') or (1, 1, 1)),

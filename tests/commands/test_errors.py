@@ -115,8 +115,7 @@ def test_weights_of_another_model_are_not_tested(finished_run, tmp_path):
 
 
 def test_the_script_prints_no_traceback():
-    result = python(ROOT / 'tools/train.py', CONFIGS / 'caam/tiny_caam_scene.py', check=False)
+    missing = CONFIGS / 'caam/tiny_caam_scene.py'
+    result = python(ROOT / 'tools/train.py', missing, check=False)
     assert result.returncode == 1
-    assert result.stderr.splitlines() == [
-        f"error: There is no config file {CONFIGS}/caam/tiny_caam_scene.py. Did you mean 'tiny_caam_scenes.py'?"
-    ]
+    assert result.stderr == f"error: There is no config file {missing}. Did you mean 'tiny_caam_scenes.py'?\n"

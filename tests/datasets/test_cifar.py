@@ -35,7 +35,7 @@ def test_a_resaved_copy_reads(tmp_path, protocol):
     dataset = read(tmp_path, 'train')
     batch = dataset.get_batch([6, 0])
     assert len(dataset) == 20
-    assert dataset.CLASSES == tuple('abcdefghij')
+    assert tuple('abcdefghij') == dataset.CLASSES
     assert batch['labels'].tolist() == [9, 3]
     assert np.array_equal(batch['inputs'].permute(0, 2, 3, 1), IMAGES[[2, 0]])
     assert np.array_equal(dataset[1]['img'], IMAGES[1])

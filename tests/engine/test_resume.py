@@ -17,7 +17,8 @@ pytestmark = on_cpu_only
 
 WITH_WORKERS = """
 data_preprocessor = dict(augments=[])
-pipeline = [dict(type='RandomCrop', crop_size=32, padding=3), dict(type='RandomFlip', prob=0.5), dict(type='PackInputs')]
+crop = dict(type='RandomCrop', crop_size=32, padding=3)
+pipeline = [crop, dict(type='RandomFlip', prob=0.5), dict(type='PackInputs')]
 train_dataloader = dict(num_workers=2, dataset=dict(pipeline=pipeline))
 model = dict(backbone=dict(drop_path_rate=0.3))
 """
