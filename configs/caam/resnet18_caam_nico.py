@@ -25,5 +25,8 @@ model = dict(
     ),
 )
 # A step takes 32 images from each split, and 128 from the whole set for the mixed stream.
-train_dataloader = dict(batch_size=256, sampler=dict(type='SplitSampler', num_splits=4, uniform_share=0.5))
+# The authors' epoch uses up their largest split, which comes to four times the set's size in draws.
+train_dataloader = dict(
+    batch_size=256, sampler=dict(type='SplitSampler', num_splits=4, uniform_share=0.5, repeats=4)
+)
 custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=40, interval=20)]

@@ -1,4 +1,5 @@
 # The paper's method on the tiny network: a CBAM first stage, the Gumbel search, renewals and uniform rows.
+# With two blocks, M is 1. The first stage stays short, so that the images seen are the baseline's.
 _base_ = './tiny_caam_scenes.py'
 
 _base_.stages.plain.model.backbone = dict(_base_.model.backbone, type='CBAMResNet')

@@ -13,6 +13,7 @@ stages = dict(
         optim_wrapper=dict(optimizer=dict(lr=0.1, nesterov=False, weight_decay=5e-4)),
         param_scheduler=[dict(type='CosineAnnealingLR', by_epoch=False)],
         train_cfg=dict(max_epochs=3),
+        auto_scale_lr=dict(base_batch_size=32),
         custom_hooks=[],
     ),
 )

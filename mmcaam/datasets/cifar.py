@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-import tarfile
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -86,8 +86,7 @@ def _download(release: Release, root: Path) -> None:
         with archive.open('rb') as file:
             if hashlib.file_digest(file, 'md5').hexdigest() != release.md5:
                 raise OSError(f'{archive} has the wrong checksum')
-        with tarfile.open(archive) as tar:
-            tar.extractall(staging, filter='data')
+        shutil.unpack_archive(archive, staging)
         # Another process may have finished first.
         if not (root / release.folder).exists():
             Path(staging, release.folder).rename(root / release.folder)

@@ -26,13 +26,14 @@ class Draw(NamedTuple):
 class SplitSampler(Sampler):
     """Draws from every split in turn, so that each batch holds all splits in equal parts.
 
-    An epoch has as many draws as the data set has samples, whatever the partition. So a method with
-    this sampler sees as many images per epoch as its baseline.
+    An epoch's length does not depend on the partition. By default it is the data set's, so a method with
+    this sampler sees as many images as its baseline.
 
     Args:
         dataset: The training set.
         num_splits: The paper's m.
         uniform_share: The share of draws that are from the whole data set, and belong to no split.
+        repeats: Draws in an epoch, as a multiple of the data set's size.
         seed: The same on every rank.
 
     Attributes:
@@ -40,9 +41,15 @@ class SplitSampler(Sampler):
     """
 
     def __init__(
-        self, dataset: Sized, num_splits: int = 4, uniform_share: float = 0.0, seed: int | None = None
+        self,
+        dataset: Sized,
+        num_splits: int = 4,
+        uniform_share: float = 0.0,
+        repeats: int = 1,
+        seed: int | None = None,
     ) -> None:
         require_count('num_splits of SplitSampler', num_splits)
+        require_count('repeats of SplitSampler', repeats)
         require_range('uniform_share of SplitSampler', uniform_share, 0, 0.9)
         if num_splits > len(dataset):
             raise UserError(
@@ -51,13 +58,14 @@ class SplitSampler(Sampler):
             )
         self.num_splits = num_splits
         self.uniform_share = uniform_share
+        self.repeats = repeats
         self.seed = sync_random_seed() if seed is None else seed
         self.rank, self.world_size = get_dist_info()
         self.epoch = 0
         self.splits: Tensor = torch.arange(len(dataset)) % num_splits
 
     def __len__(self) -> int:
-        return math.ceil(len(self.splits) / self.world_size)
+        return math.ceil(self.repeats * len(self.splits) / self.world_size)
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch

@@ -73,13 +73,13 @@ TOP_LEVEL_KEYS = (_parameters(Runner)[0] - {'cfg'}) | {
 }  # fmt: skip
 
 
-def check_config_keys(cfg: Config) -> None:
-    """Raise a ``UserError`` for the first key or type that nothing would accept."""
+def check_config_keys(cfg: Config, prefix: str = '') -> None:
+    """Raise a ``UserError`` for the first key or type that nothing would accept, named after ``prefix``."""
     for key, value in cfg.items():
         # A config may define variables of its own, so only a near miss counts as a misspelling.
         near = difflib.get_close_matches(key, TOP_LEVEL_KEYS - {'tta_pipeline'}, n=1, cutoff=0.87)
         if key in TOP_LEVEL_KEYS:
-            _check_value(key, value, key)
+            _check_value(key, value, prefix + key)
         elif near and not key.startswith((f'{near[0]}_', *(f'{near[0]}{digit}' for digit in range(10)))):
             raise _unknown_key('The config', key, near)
 
@@ -99,10 +99,9 @@ def _unknown_key(owner: str, key: str, options: Iterable[str]) -> UserError:
 
 def _check_value(key: str, value: Any, path: str) -> None:
     if key == 'stages' and isinstance(value, dict):
+        _check_stage_names(list(value))
         for name, changes in value.items():
             check_top_level_keys(changes or (), f'{path}.{name}')
-            for inner, change in (changes or {}).items():
-                _check_value(inner, change, f'{path}.{name}.{inner}')
     elif key in SLOTS:
         if isinstance(value, list | tuple):
             parts = {f'{path}.{position}': part for position, part in enumerate(value)}
@@ -115,19 +114,29 @@ def _check_value(key: str, value: Any, path: str) -> None:
                 _check_part(SLOTS[key], part, part_path)
 
 
+def _check_stage_names(names: list[str]) -> None:
+    """A misspelt name would add a stage instead of changing one. Names may differ by a number alone."""
+    stems = list(dict.fromkeys(name.rstrip('0123456789_') for name in names))
+    for position, stem in enumerate(stems):
+        if near := difflib.get_close_matches(stem, stems[:position], n=1, cutoff=0.75):
+            raise UserError(
+                f"stages has both '{near[0]}' and '{stem}'. Correct one, or name them further apart."
+            )
+
+
 def _check_part(slot: Slot, part: dict, path: str) -> None:
     if 'metrics' in part or part.get('_scope_', 'mmpretrain') != 'mmpretrain':
         return  # A whole evaluator, or a part from another library's registries.
+    if 'type' not in part and not slot.defaults:
+        raise UserError(
+            f'{path} has no type. If it is meant to change an inherited part, check its spelling.'
+        )
     targets = [part['type']] if 'type' in part else slot.defaults
     signatures = [_parameters(_resolve(slot, target, path)) for target in targets]
     known = {'type', '_scope_', *slot.extra_keys}.union(*(names for names, _ in signatures))
     takes_any = any(is_open for _, is_open in signatures)
     for key, value in part.items():
-        if (
-            signatures
-            and key not in known
-            and (not takes_any or difflib.get_close_matches(key, known, cutoff=0.87))
-        ):
+        if key not in known and (not takes_any or difflib.get_close_matches(key, known, cutoff=0.87)):
             raise _unknown_key(path, key, known - {'type', '_scope_'})
         # Upstream's classifier has a `train_cfg` of another kind.
         if key != 'train_cfg':

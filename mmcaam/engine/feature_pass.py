@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader
 
 from mmcaam.datasets.batch_loading import BatchRequest, BatchSource
 from mmcaam.datasets.split_sampler import Draw
-from mmcaam.models.utils import evaluating
+from mmcaam.models.utils import evaluating, extract_streams
 from mmcaam.structures import NO_SPLIT, Features
 from mmcaam.utils.progress import with_progress
 
@@ -22,7 +22,7 @@ def extract_features(model: Any, dataset: Any, batch_size: int = 128, num_worker
     The backbone sees each image once, in eval mode. Ranks share the work, so all must call this.
 
     Args:
-        model: A ``CausalClassifier``, not wrapped.
+        model: A ``CausalClassifier`` or upstream's ``ImageClassifier``, not wrapped.
         dataset: Its pipeline is used as it is, so give one without augmentation.
     """
     rank, world_size = get_dist_info()
@@ -34,6 +34,6 @@ def extract_features(model: Any, dataset: Any, batch_size: int = 128, num_worker
     parts: list[Tensor] = []
     with evaluating(model):
         for data in with_progress(loader, 'Extracting features', len(requests), show=rank == 0):
-            features = model.extract_streams(model.data_preprocessor({'inputs': data['inputs']})['inputs'])
+            features = extract_streams(model, model.data_preprocessor({'inputs': data['inputs']})['inputs'])
             parts.append(torch.stack([features.causal, features.confounder, features.mixed]).float().cpu())
     return Features(*torch.cat([part for ranks in all_gather_object(parts) for part in ranks], 1))

@@ -7,18 +7,20 @@ from typing import Any
 
 import torch
 from mmengine.config import Config
+from mmengine.dist import is_distributed
 from mmengine.evaluator import Evaluator
 from mmengine.hooks import CheckpointHook
+from mmengine.logging import MMLogger
 from mmengine.model import revert_sync_batchnorm
 from mmengine.optim import build_optim_wrapper
 from mmengine.runner import Runner
-from mmpretrain.registry import EVALUATORS, HOOKS, MODELS
+from mmpretrain.registry import EVALUATORS, HOOKS, MODELS, PARAM_SCHEDULERS
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets.batch_loading import load_by_request
-from mmcaam.datasets.inspection import columns
-from mmcaam.utils.errors import UserError
+from mmcaam.utils.errors import UserError, bullet_list, require_count
 
+from .agreement import check_classes, check_splits
 from .hooks.checked_hook import CheckedHook, StagePlan
 from .stage_data import StageData
 
@@ -36,17 +38,14 @@ def check_training(data: StageData, has_previous_stage: bool) -> None:
     with _blaming('train_dataloader'):
         loader = _trial_loader(data, cfg.train_dataloader)
         cfg.model.head.setdefault('num_classes', len(data.classes))
-        _check_classes(cfg, data.train, 'train')
+        check_classes(cfg.model.head.num_classes, data.train, 'train')
         data.plain_train[0]
         batch = next(iter(load_by_request(loader, seed=0)))
     model = _build_model(cfg)
-    _check_splits(model, loader.sampler)
-    with _blaming('model'), torch.no_grad():
-        model(**model.data_preprocessor(batch, training=True), mode='loss')
-    with _blaming('optim_wrapper'):
-        build_optim_wrapper(model, copy.deepcopy(cfg.optim_wrapper))
-
+    check_splits(model, loader.sampler)
+    _check_step(cfg, model, batch)
     by_epoch = cfg.train_cfg.get('by_epoch', cfg.train_cfg.get('type') != 'IterBasedTrainLoop')
+    _check_schedule(cfg, model)
     _check_hooks(cfg, StagePlan(data.train, loader.sampler, by_epoch, has_previous_stage))
     for phase in ('val', 'test'):
         if cfg.get(f'{phase}_dataloader'):
@@ -97,36 +96,36 @@ def _trial_loader(data: StageData, loader_cfg: dict) -> Any:
     return Runner.build_dataloader(trial, seed=0)
 
 
-def _check_classes(cfg: Config, dataset: Any, phase: str) -> None:
-    num_classes = _classifier_cfg(cfg).head.get('num_classes')
-    names = dataset.metainfo.get('classes')
-    if names and len(names) != num_classes:
+def _check_step(cfg: Config, model: Any, batch: dict) -> None:
+    logger = MMLogger.get_current_instance()
+    # With no log file, `init_weights` would describe every parameter on the screen.
+    logger.disabled = True
+    try:
+        with _blaming("The model's init_cfg"):
+            model.init_weights()
+    finally:
+        logger.disabled = False
+    with _blaming('model'):
+        model.parse_losses(model(**model.data_preprocessor(batch, training=True), mode='loss'))[0].backward()
+    unused = [name for name, value in model.named_parameters() if value.requires_grad and value.grad is None]
+    if unused and is_distributed() and not cfg.get('find_unused_parameters'):
         raise UserError(
-            f'model.head.num_classes is {num_classes}, but the {phase} set has {len(names)} classes.\n'
-            f'Set model.head.num_classes={len(names)}, or check that {phase}_dataloader has the right data.'
+            'In several processes every parameter needs a loss. Remove the layers of these, '
+            f'or set find_unused_parameters=True:\n{bullet_list(unused)}'
         )
-    for label in columns(dataset, 'gt_label')[0]:
-        if label is None or not 0 <= label < num_classes:
-            raise UserError(
-                f'The {phase} set has the label {label}, but model.head.num_classes is {num_classes}.\n'
-                f'Labels must run from 0 to {num_classes - 1}: correct them, or the number of classes.'
-            )
 
 
-def _check_splits(model: Any, sampler: Any) -> None:
-    """A head or a loss term whose rows the sampler never draws would silently learn nothing."""
-    needed, drawn = getattr(model.head, 'num_splits', None), getattr(sampler, 'num_splits', 0)
-    if needed and needed != drawn:
-        raise UserError(
-            f'model.head has {needed} splits, but the sampler has {drawn}.\n'
-            'Use a SplitSampler, and set model.head.num_splits and train_dataloader.sampler.num_splits alike.'
-        )
-    for name, term in getattr(model, 'losses', {}).items():
-        if getattr(term, 'rows', None) == 'uniform' and getattr(sampler, 'uniform_share', 1) == 0:
-            raise UserError(
-                f"model.losses.{name} has rows='uniform', but the sampler draws no such rows.\n"
-                "Set rows='all', or raise train_dataloader.sampler.uniform_share."
-            )
+def _check_schedule(cfg: Config, model: Any) -> None:
+    for key in ('max_epochs', 'max_iters', 'val_interval'):
+        require_count(f'train_cfg.{key}', cfg.train_cfg.get(key, 1))
+    with _blaming('optim_wrapper'):
+        optimizer = build_optim_wrapper(model, copy.deepcopy(cfg.optim_wrapper))
+    schedulers = cfg.get('param_scheduler') or []
+    for config in schedulers if isinstance(schedulers, list | tuple) else [schedulers]:
+        with _blaming('param_scheduler'):
+            # The runner fills in the true lengths. Any will do to try the rest.
+            defaults = dict(optimizer=optimizer, epoch_length=100, end=10**6)
+            PARAM_SCHEDULERS.build(copy.deepcopy(config), default_args=defaults)
 
 
 def _check_hooks(cfg: Config, plan: StagePlan) -> None:
@@ -144,7 +143,7 @@ def _check_evaluation(data: StageData, model: Any, phase: str) -> None:
     cfg = data.cfg
     with _blaming(f'{phase}_dataloader'):
         loader = _trial_loader(data, cfg[f'{phase}_dataloader'])
-        _check_classes(cfg, loader.dataset, phase)
+        check_classes(_classifier_cfg(cfg).head.num_classes, loader.dataset, phase)
         batch = next(iter(loader))
     with _blaming('model'), torch.no_grad():
         predictions = model.eval().test_step(batch)

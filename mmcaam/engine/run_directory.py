@@ -3,9 +3,8 @@
 import itertools
 import json
 from pathlib import Path
-from typing import Any
 
-from mmengine.runner.checkpoint import weights_to_cpu
+from torch import Tensor
 
 from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.structures.model_file import ModelFile
@@ -22,7 +21,7 @@ def write_metrics(directory: Path, metrics: dict) -> None:
     write_text_atomically(directory / METRICS_FILE, json.dumps(figures, indent=2) + '\n')
 
 
-def write_model(directory: Path, model: Any, data: StageData) -> None:
+def write_model(directory: Path, weights: dict[str, Tensor], data: StageData) -> None:
     config = data.cfg.model.to_dict()
     if data.cfg.get('data_preprocessor'):
         config.setdefault('data_preprocessor', data.cfg.data_preprocessor.to_dict())
@@ -34,7 +33,6 @@ def write_model(directory: Path, model: Any, data: StageData) -> None:
         'size': list(data.plain_train[0]['inputs'].shape[1:]),
         'short_edge': resize.get('scale'),
     }
-    weights = dict(weights_to_cpu(model.state_dict()))
     ModelFile(config, data.classes, data.class_counts, preprocessing, weights).save(directory / MODEL_FILE)
 
 

@@ -8,6 +8,7 @@ from mmengine.device import get_device
 from mmengine.dist import broadcast, master_only
 from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
+from torch import Tensor
 
 from mmcaam.compat.distributed import wrap_for_cpus
 from mmcaam.datasets.batch_loading import load_by_request
@@ -53,6 +54,12 @@ class StageRunner(Runner):
         loader = self.cfg.train_dataloader
         return extract_features(model, self.data.plain_train, loader.batch_size, loader.get('num_workers', 0))
 
+    def final_weights(self) -> dict[str, Tensor]:
+        """Return the weights as a checkpoint would hold them: ``EMAHook`` puts its averages there."""
+        checkpoint = {'meta': {}, 'state_dict': self.bare_model.state_dict()}
+        self.call_hook('before_save_checkpoint', checkpoint=checkpoint)
+        return {key: value.cpu() for key, value in checkpoint['state_dict'].items()}
+
     def restart_model(self) -> None:
         """Draw new weights into the same parameters, which DDP and the optimiser hold, and drop momentum."""
         fresh = self.build_model(copy.deepcopy(self.cfg.model))
@@ -87,6 +94,11 @@ class StageRunner(Runner):
         self.is_resuming = True
         super().resume(filename, **kwargs)
         self.is_resuming = False
+        if self.message_hub.get_info('max_iters') != self.max_iters:
+            self.logger.warning(
+                "The run's length has changed, but its learning rate keeps the checkpoint's schedule, "
+                'and stays where that ends. For a new schedule, start a new run with load_from.'
+            )
 
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
         """As upstream, but only the start of a new training may use weights that do not all fit."""
@@ -106,9 +118,11 @@ class StageRunner(Runner):
 
 def _require_fit(state_dict: dict, model: Any, filename: str) -> None:
     saved = {key.removeprefix('module.'): value for key, value in state_dict.items()}
+    # A test-time augmentation wrapper has the same prefix as DDP.
+    needed = {key.removeprefix('module.'): value for key, value in model.state_dict().items()}
     misfits = [
         f'{key}: needs {list(own.shape)}, has {list(saved[key].shape) if key in saved else "nothing"}'
-        for key, own in model.state_dict().items()
+        for key, own in needed.items()
         if key not in saved or saved[key].shape != own.shape
     ]
     if misfits:

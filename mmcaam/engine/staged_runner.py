@@ -41,6 +41,8 @@ class StagedRunner:
         self.cfg = cfg
         self.work_dir = Path(cfg.work_dir)
         self.stages = expand_stages(cfg)
+        for stage in self.stages[:-1]:
+            check_config_keys(stage, prefix=f'stages.{Path(stage.work_dir).name}.')
         self._datasets = DatasetCache(decode_images=cfg.get('check_images', True))
         start_processes(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg', {}))
 
@@ -111,7 +113,7 @@ class StagedRunner:
             if metrics is not None:
                 write_metrics(directory, metrics)
             # Written last: it marks the stage as finished.
-            write_model(directory, runner.bare_model, runner.data)
+            write_model(directory, runner.final_weights(), runner.data)
             runner.logger.info(f'Saved {directory / MODEL_FILE}')
         barrier()
         runner.close()
@@ -122,12 +124,10 @@ class StagedRunner:
         last = len(self.stages) - 1
         if not self.cfg.get('resume'):
             return 0, None
-        if self.cfg.get('load_from'):
+        if self.cfg.get('load_from') and self.cfg.resume != 'auto':
             checkpoint = Path(self.cfg.load_from)
-            owners = [Path(stage.work_dir).resolve() for stage in self.stages]
-            return (
-                owners.index(checkpoint.resolve().parent) if checkpoint.resolve().parent in owners else last
-            ), checkpoint
+            positions = {Path(stage.work_dir).resolve(): n for n, stage in enumerate(self.stages)}
+            return positions.get(checkpoint.resolve().parent, last), checkpoint
         for position in reversed(range(len(self.stages))):
             directory = Path(self.stages[position].work_dir)
             if position < last and (directory / MODEL_FILE).exists():

@@ -1,7 +1,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from torch import nn
+from mmpretrain.models import ImageClassifier
+from torch import Tensor, nn
+
+from mmcaam.structures import Features, StreamMaps
 
 
 @contextmanager
@@ -13,3 +16,16 @@ def evaluating(module: nn.Module) -> Iterator[None]:
         yield
     finally:
         module.train(was_training)
+
+
+def extract_streams(model: ImageClassifier, inputs: Tensor) -> Features:
+    """Return the causal, confounder and mixed vectors of preprocessed images."""
+
+    def vectors(maps: tuple[Tensor, ...]) -> Tensor:
+        return (model.neck(maps) if model.with_neck else maps)[-1]
+
+    maps = model.backbone(inputs)
+    causal = vectors(maps)
+    if isinstance(maps, StreamMaps):
+        return Features(causal, vectors((maps.confounder,)), vectors((maps.mixed,)))
+    return Features(causal, causal, causal)

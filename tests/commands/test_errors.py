@@ -75,6 +75,11 @@ def test_corrupt_image(tmp_path, monkeypatch, split):
         ('data_preprocessor.augment=[]', "Did you mean 'augments'?"),
         ('randomness.sed=1', "Did you mean 'seed'?"),
         ('stages.plain.train_cgf.max_epochs=1', "stages.plain has an unknown key 'train_cgf'"),
+        ('stages.plian.train_cfg.max_epochs=1', "both 'plain' and 'plian'"),
+        ('stages.plain.train_cfg.max_epoch=1', "stages.plain.train_cfg has an unknown key 'max_epoch'"),
+        ('default_hooks.checkpoints.interval=5', 'default_hooks.checkpoints has no type'),
+        ('param_scheduler.0.end=0', 'param_scheduler does not work'),
+        ('train_cfg.val_interval=0', 'train_cfg.val_interval is 0'),
         ('max_epochs=1', "--cfg-options has an unknown key 'max_epochs'"),
     ],
 )
@@ -87,6 +92,10 @@ def test_wrong_setting(tmp_path, option, expected):
     [
         ('train_dataloder = dict(batch_size=2)', "Did you mean 'train_dataloader'?"),
         ('custom_hook = []', "Did you mean 'custom_hooks'?"),
+        (
+            "model = dict(init_cfg=dict(type='Pretrained', checkpoint='gone.pth'))",
+            'There is no file gone.pth',
+        ),
         ('model = dict(', 'SyntaxError'),
         (
             "custom_hooks = [dict(type='PartitionHook', search=dict(type='RankedSearch', shares=[1]))]",
@@ -106,6 +115,17 @@ def test_mixed_precision_without_a_gpu(tmp_path):
 def test_resuming_from_a_model_file(finished_run, tmp_path):
     config, work_dir = finished_run
     assert 'load_from' in refusal(config, tmp_path, flags=['--resume', str(work_dir / 'model.pth')])
+
+
+def test_resuming_from_another_configs_checkpoint(finished_run, tmp_path):
+    config, work_dir = finished_run
+    with pytest.raises(SystemExit, match='the config that wrote it'):
+        train(config, tmp_path, flags=['--resume', str(work_dir / 'plain/epoch_1.pth')])
+
+
+def test_a_layer_without_a_loss_in_several_processes(tmp_path, monkeypatch):
+    monkeypatch.setattr('mmcaam.engine.preflight.is_distributed', lambda: True)
+    assert 'head.mixed_layer.weight' in refusal(small_config(tmp_path), tmp_path, 'model.losses.mixed=None')
 
 
 def test_weights_of_another_model_are_not_tested(finished_run, tmp_path):

@@ -18,6 +18,7 @@ def test_the_paper_config_trains_through_a_partition_update(tmp_path, monkeypatc
     monkeypatch.setenv('MMCAAM_DATA', str(tmp_path))
     config, work_dir = CONFIGS / 'caam/resnet18_caam_nico.py', tmp_path / 'run'
     shorter = ['train_cfg.max_epochs=2', 'stages.plain.train_cfg.max_epochs=1', 'custom_hooks.0.begin=1']
+    shorter.append('train_dataloader.sampler.repeats=1')
     python(tools / 'train.py', config, '--work-dir', work_dir, '--cfg-options', *shorter)
     assert 'Partition at epoch 0' in logs(work_dir)
     assert 'Partition at epoch 1' in logs(work_dir)

@@ -67,12 +67,13 @@ def test_config_text_is_formatted_once_and_follows_changes():
 
 
 def test_mmpretrain_fails_to_import_beside_transformers_5(tmp_path):
+    """An empty module stands in for transformers 5, which lacks names that mmpretrain imports."""
     for name, version in (('transformers', '5.0.0'), ('pycocotools', '2.0.0')):
         (tmp_path / f'{name}.py').touch()
         (tmp_path / f'{name}-{version}.dist-info').mkdir()
         (tmp_path / f'{name}-{version}.dist-info/METADATA').write_text(f'Name: {name}\nVersion: {version}\n')
     env = os.environ | {'PYTHONPATH': str(tmp_path)}
-    assert 'multimodal' in python('-c', 'import mmpretrain.models', env=env, check=False).stderr
+    assert "from 'transformers'" in python('-c', 'import mmpretrain.models', env=env, check=False).stderr
     assert python('-c', 'import mmcaam.register', env=env).stderr == ''
 
 

@@ -29,6 +29,11 @@ def test_a_split_is_used_up_before_a_sample_comes_again():
     assert set(Counter(draw.sample for draw in draws if draw.split == 1).values()) == {2, 3}
 
 
+def test_repeats_lengthen_the_epoch():
+    sampler = SplitSampler(range(40), 4, repeats=3, seed=0)
+    assert Counter(draw.sample for draw in sampler) == dict.fromkeys(range(40), 3)
+
+
 def test_draws_depend_on_the_epoch_alone():
     sampler = skewed_sampler()
     first = list(sampler)

@@ -11,7 +11,7 @@ import pytest
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.engine.hooks.exact_resume_hook import ExactResumeHook
-from support import ROOT, metrics, on_cpu_only, same_weights, small_config, train
+from support import ROOT, logs, metrics, on_cpu_only, same_weights, small_config, train
 
 pytestmark = on_cpu_only
 
@@ -89,9 +89,19 @@ def test_with_a_random_seed_a_reboot_and_a_named_checkpoint(tmp_path):
     assert not (tmp_path / 'second/plain').exists()
 
 
+def test_stopped_before_its_first_checkpoint_a_run_keeps_its_starting_weights(finished_run, tmp_path):
+    config = small_config(tmp_path, f'load_from = {str(finished_run[1] / "model.pth")!r}')
+    train(config, tmp_path / 'unbroken')
+    interrupt(config, tmp_path / 'broken', ExactResumeHook, 'before_train_iter', 10)
+    assert not (tmp_path / 'broken/last_checkpoint').exists()
+    train(config, tmp_path / 'broken', flags=['--resume'])
+    assert same_weights(tmp_path / 'broken', tmp_path / 'unbroken')
+
+
 def test_a_finished_run_resumes_for_more_epochs(finished_run, tmp_path):
     config, finished = finished_run
     work_dir = shutil.copytree(finished, tmp_path / 'run')
     train(config, work_dir, 'train_cfg.max_epochs=4', flags=['--resume'])
     assert read_checkpoint(work_dir / 'epoch_4.pth')['meta']['iter'] == 16
     assert not (finished / 'epoch_4.pth').exists()
+    assert "keeps the checkpoint's schedule" in logs(work_dir)

@@ -10,6 +10,7 @@ from mmcaam.apis.configs import load_config
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets import ContextDigits
 from mmcaam.engine import extract_features
+from mmcaam.models.utils import extract_streams
 from mmcaam.structures.model_file import ModelFile
 from support import (
     CONFIGS,
@@ -51,7 +52,7 @@ def test_the_feature_pass_is_in_sample_order_and_changes_nothing(finished_run):
     dataset = ContextDigits('train', indices=50)
     with torch.no_grad():
         inputs = model.data_preprocessor({'inputs': dataset.get_batch(range(50))['inputs']})['inputs']
-        expected = model.extract_streams(inputs)
+        expected = extract_streams(model, inputs)
     assert_close(vars(extract_features(model.train(), dataset, batch_size=16)), vars(expected))
     assert model.training
 
@@ -77,6 +78,27 @@ def test_load_from_takes_weights_but_not_the_partition(finished_run, tmp_path):
     train(config, tmp_path, f'load_from={original}/epoch_3.pth', 'optim_wrapper.optimizer.lr=0')
     assert 'Partition at epoch 0' in logs(tmp_path)
     assert torch.equal(weights(tmp_path)['backbone.conv1.weight'], weights(original)['backbone.conv1.weight'])
+
+
+def test_with_averaged_weights_the_model_file_holds_the_average(tmp_path):
+    config = small_config(
+        tmp_path, "custom_hooks = [*_base_.custom_hooks, dict(type='EMAHook', momentum=0.1)]"
+    )
+    train(config, tmp_path / 'run')
+    checkpoint, key = read_checkpoint(tmp_path / 'run/epoch_3.pth'), 'backbone.conv1.weight'
+    assert torch.equal(weights(tmp_path / 'run')[key], checkpoint['state_dict'][key])
+    assert not torch.equal(weights(tmp_path / 'run')[key], checkpoint['ema_state_dict'][f'module.{key}'])
+
+
+def test_upstreams_classifier_can_be_the_first_stage(tmp_path):
+    changes = """
+_base_.stages.plain.model.update(type='ImageClassifier', data_preprocessor=dict(mean=[127] * 3, std=[64] * 3))
+_base_.stages.plain.model.head.type = 'LinearClsHead'
+train_dataloader = dict(dataset=dict(pipeline=[dict(type='PackInputs')]))
+"""
+    train(small_config(tmp_path, changes), tmp_path / 'run', 'train_cfg.max_epochs=1')
+    assert ModelFile.load(tmp_path / 'run/plain/model.pth').model['type'] == 'ImageClassifier'
+    assert 'Partition at epoch 0' in logs(tmp_path / 'run')
 
 
 def test_upstreams_classifier_data_and_runtime_work_under_our_runner(tmp_path):

@@ -7,7 +7,8 @@ train_pipeline = [
     dict(type='ResizeEdge', scale=224, backend='pillow'),
     dict(type='RandomCrop', crop_size=224, padding=16),
     dict(type='RandomFlip', prob=0.5),
-    dict(type='Rotate', magnitude_range=(0, 15), magnitude_level='random', prob=1.0, pad_val=0),
+    # 'inf' draws the angle uniformly.
+    dict(type='Rotate', magnitude_range=(0, 15), magnitude_std='inf', prob=1.0, pad_val=0),
     dict(type='PackInputs'),
 ]
 test_pipeline = [

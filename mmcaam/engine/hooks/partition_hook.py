@@ -62,8 +62,11 @@ class PartitionHook(CheckedHook):
         checkpoint['partition'] = runner.train_sampler.splits
 
     def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
-        if runner.is_resuming:
-            self._resumed_splits = checkpoint['partition'].cpu()
+        if not runner.is_resuming:
+            return
+        if 'partition' not in checkpoint:
+            raise UserError('The checkpoint holds no partition. Resume it with the config that wrote it.')
+        self._resumed_splits = checkpoint['partition'].cpu()
 
     def before_train(self, runner: Any) -> None:
         sampler = runner.train_sampler
@@ -124,6 +127,5 @@ def _describe(splits: Tensor, num_splits: int, groups: list[str | None]) -> str:
     if None in groups:
         return f'sizes {sizes.tolist()}'
     rare = splits[torch.tensor([group == RARE for group in groups])].bincount(minlength=num_splits)
-    return (
-        f'sizes {sizes.tolist()}, in rare contexts {", ".join(f"{x:.0%}" for x in rare / sizes.clamp(min=1))}'
-    )
+    shares = ', '.join(f'{share:.0%}' for share in rare / sizes.clamp(min=1))
+    return f'sizes {sizes.tolist()}, in rare contexts {shares}'

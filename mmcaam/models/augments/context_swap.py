@@ -55,6 +55,8 @@ class ContextSwap(nn.Module):
         if self.context_area:
             with evaluating(backbone):
                 masks = object_masks(backbone(images)[-1], images.shape[2:], self.context_area)
+            # Autocast may have cached weights that were cast without gradients.
+            torch.clear_autocast_cache()
         else:
             masks = torch.ones_like(shares)
         return swap_contexts(images, masks, torch.randperm(count, device=device), shares)

@@ -3,11 +3,12 @@ from mmpretrain.registry import MODELS
 from mmpretrain.structures import DataSample
 from torch import Tensor, nn
 
-from mmcaam.structures import Batch, Features, StreamMaps
+from mmcaam.structures import Batch
 from mmcaam.utils.errors import UserError
 
 from ..heads import StreamHead
 from ..losses import Step
+from ..utils import extract_streams
 
 
 @MODELS.register_module()
@@ -50,21 +51,10 @@ class CausalClassifier(ImageClassifier):
         self.losses = nn.ModuleDict({name: MODELS.build(term) for name, term in terms.items() if term})
         self.intervention = MODELS.build(intervention) if intervention else None
 
-    def extract_streams(self, inputs: Tensor) -> Features:
-        """Return the causal, confounder and mixed vectors of preprocessed images."""
-        maps = self.backbone(inputs)
-        causal = self._vectors(maps)
-        if isinstance(maps, StreamMaps):
-            return Features(causal, self._vectors((maps.confounder,)), self._vectors((maps.mixed,)))
-        return Features(causal, causal, causal)
-
-    def _vectors(self, maps: tuple[Tensor, ...]) -> Tensor:
-        return (self.neck(maps) if self.with_neck else maps)[-1]
-
     def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
         if self.intervention is not None:
             inputs = self.intervention(inputs, self.backbone)
-        features = self.extract_streams(inputs)
+        features = extract_streams(self, inputs)
         step = Step(
             inputs, data_samples, features, self.head.training_logits(features, data_samples), self.head
         )
