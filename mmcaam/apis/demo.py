@@ -17,7 +17,7 @@ def run_demo(out: Path, seed: int) -> None:
     for name, config in CONFIGS.items():
         print(f'Training the {name} model ({config}) ...', flush=True)
         work_dir = out / name.lower()
-        options = {'randomness.seed': seed, 'log_level': 'WARNING'}
+        options = {'randomness.seed': seed, 'log_level': 'ERROR'}
         build_runner(load_config(SHIPPED_CONFIGS / config, options, work_dir)).train()
         runs[name] = [json.loads((work_dir / METRICS_FILE).read_text())]
     gain = runs['CaaM'][0]['accuracy/top1'] - runs['plain'][0]['accuracy/top1']
