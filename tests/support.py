@@ -28,6 +28,7 @@ train_dataloader = dict(batch_size=32, dataset=dict(indices=list(range(0, 1180, 
 val_dataloader = dict(dataset=dict(indices=20))
 test_dataloader = dict(dataset=dict(indices=list(range(0, 2600, 43))))
 train_cfg = dict(max_epochs=3)
+model = dict(intervention=dict(context_area=0.5))
 custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch', epochs=3), begin=1, interval=1)]
 default_hooks = dict(checkpoint=dict(interval=1, max_keep_ckpts=-1))
 """

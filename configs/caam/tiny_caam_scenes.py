@@ -26,7 +26,7 @@ model = dict(
         variance=dict(type='WeightVarianceTerm', loss_weight=5e3),
         mixed=dict(type='CrossEntropyTerm', stream='mixed'),
     ),
-    intervention=dict(type='ContextSwap'),
+    intervention=dict(type='ContextSwap', context_area=0),
 )
 train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
 custom_hooks = [dict(type='PartitionHook', search=dict(type='RankedSearch'))]

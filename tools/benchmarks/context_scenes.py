@@ -16,9 +16,10 @@ ROOT = Path(__file__).resolve().parents[2]
 METHODS = {
     'CBAM': 'baselines/tiny_cbam_scenes.py',
     'CaaM as in the paper': 'caam/tiny_caam_paper_scenes.py',
-    'CBAM, ranked splits, blend': 'baselines/tiny_cbam_blend_scenes.py',
-    'CBAM, ranked splits, context swap': 'baselines/tiny_cbam_swap_scenes.py',
+    'CBAM, our sampler and swap': 'baselines/tiny_cbam_swap_scenes.py',
     'CaaM': 'caam/tiny_caam_scenes.py',
+    'CBAM, our sampler and swap, masks': 'baselines/tiny_cbam_masks_scenes.py',
+    'CaaM, masks': 'caam/tiny_caam_masks_scenes.py',
 }
 TABLES = {'strong': METHODS, 'mild': METHODS, 'unbiased': {'CBAM': METHODS['CBAM']}}
 
