@@ -4,6 +4,7 @@ import os
 # Two test processes share two cores. Set before torch loads, and inherited by the commands that tests start.
 os.environ['OMP_NUM_THREADS'] = '1'
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import settings
@@ -24,6 +25,7 @@ settings.load_profile('quick')
 def _same_start():
     init_default_scope('mmpretrain')
     torch.manual_seed(0)
+    np.random.seed(0)
 
 
 @pytest.fixture(scope='session')

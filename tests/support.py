@@ -1,6 +1,7 @@
 """Small real runs and data trees for the tests."""
 
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ import torch
 from PIL import Image
 
 from mmcaam.cli import main
-from mmcaam.datasets import nico_protocol
+from mmcaam.datasets import cifar, nico_protocol
 
 ROOT = Path(__file__).parents[1]
 CONFIGS = ROOT / 'configs'
@@ -32,6 +33,16 @@ model = dict(intervention=dict(context_area=0.5))
 custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch', epochs=3), begin=1, interval=1)]
 default_hooks = dict(checkpoint=dict(interval=1, max_keep_ckpts=-1))
 """
+LONG_TAIL = """
+_base_ = {base!r}
+cifar = dict(num_classes=10, data_root={root!r})
+train_dataloader = dict(batch_size=32, dataset=dict(ratio=130, reserve=10, dataset=cifar))
+val_dataloader = dict(dataset=dict(ratio=130, reserve=10, val_per_class=10, split='val', dataset=cifar))
+test_dataloader = dict(dataset=cifar)
+param_scheduler = [dict(type='CosineAnnealingLR', by_epoch=False)]
+train_cfg = dict(max_epochs=3)
+default_hooks = dict(checkpoint=dict(max_keep_ckpts=-1))
+"""
 
 
 def small_config(folder, extra=''):
@@ -41,9 +52,30 @@ def small_config(folder, extra=''):
     return folder / 'config.py'
 
 
+def long_tail_config(folder, base='tde/tiny_tde', extra=''):
+    """Write a tiny long-tail config on ten classes of 120 down to 1 images, and its data."""
+    if not (folder / 'cifar10').exists():
+        write_cifar(folder, 10, per_class=130)
+    path = folder / f'{Path(base).name}.py'
+    path.write_text(
+        LONG_TAIL.format(base=str(CONFIGS / f'{base}_cifar100lt.py'), root=str(folder / 'cifar10')) + extra
+    )
+    return path
+
+
 def train(config, work_dir, *options, flags=()):
     changes = ['--cfg-options', *options] if options else []
     main(['train', str(config), '--work-dir', str(work_dir), *flags, *changes])
+
+
+def refusal(config, tmp_path, *options, flags=()):
+    with pytest.raises(SystemExit) as stop:
+        train(config, tmp_path / 'run', *options, flags=flags)
+    message = str(stop.value)
+    assert message.startswith('error: ')
+    assert len(message.splitlines()) <= 7
+    assert not (tmp_path / 'run').exists()
+    return message
 
 
 def run(*command, check=True, **kwargs):
@@ -77,6 +109,41 @@ def write_image(path, seed=0, size=(12, 10), image_format='JPEG'):
     path.parent.mkdir(parents=True, exist_ok=True)
     pixels = np.random.default_rng(seed).integers(256, size=(size[1], size[0], 3), dtype=np.uint8)
     Image.fromarray(pixels).save(path, image_format)
+
+
+def write_cifar(root, num_classes, per_class):
+    """Write CIFAR's layout, with noisy images whose colour tells their class."""
+    release = cifar.RELEASES[num_classes]
+    folder = root / f'cifar{num_classes}' / release.folder
+    folder.mkdir(parents=True)
+    rng = np.random.default_rng(0)
+    colours = rng.integers(160, size=(num_classes, 3, 1))
+    for split, names in release.batches.items():
+        labels = np.repeat(range(num_classes), per_class if split == 'train' else 2)
+        for name, part in zip(names, np.array_split(labels, len(names)), strict=True):
+            pixels = colours[part] + rng.integers(64, size=(len(part), 3, 1)) + rng.integers(32, size=1024)
+            content = {
+                'data': pixels.reshape(len(part), -1).astype(np.uint8),
+                release.labels_key: part.tolist(),
+            }
+            (folder / name).write_bytes(pickle.dumps(content))
+    names = [f'class{label}' for label in range(num_classes)]
+    (folder / release.meta).write_bytes(pickle.dumps({release.names_key: names}))
+
+
+def write_imagenet_lt(root, nested_val=False):
+    """Write two classes in ImageNet's layout, and the three lists. The test list is flat."""
+    folder = root / 'imagenet'
+    lines = {'train': [], 'val': [], 'test': []}
+    for label, wnid in enumerate(('n01440764', 'n01443537')):
+        for n, split in enumerate(('train', 'train', 'val')):
+            write_image(folder / f'train/{wnid}/{wnid}_{n}.JPEG', 10 * label + n)
+            lines[split].append(f'train/{wnid}/{wnid}_{n}.JPEG {label}')
+        write_image(folder / 'val' / (wnid * nested_val) / f'ILSVRC2012_val_0000000{label}.JPEG', label)
+        lines['test'].append(f'val/ILSVRC2012_val_0000000{label}.JPEG {label}')
+    for split, entries in lines.items():
+        (folder / f'ImageNet_LT_{split}.txt').write_text('\n'.join(entries) + '\n')
+    return folder
 
 
 def write_nico_subset(root, train_per_cell=2, train_ranks=1, held_out_ranks=(0,)):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mmcaam.evaluation import ContextAccuracy
+from mmcaam.evaluation import BalancedAccuracy, ContextAccuracy, ShotAccuracy
 from mmcaam.evaluation.tables import results_table
 
 
@@ -23,3 +23,13 @@ def test_table_gives_mean_and_deviation():
         '| one   |      50.0 |        |',
         '| three | 2.0 ± 1.0 |    2.0 |',
     ]
+
+
+def test_class_metrics_average_over_classes_and_leave_out_an_empty_bucket():
+    outcomes = [(0, 0), (0, 0), (0, 0), (1, 0), (2, 2), (2, 0), (3, 3)]
+    samples = [dict(gt_label=label, pred_label=guess, pred_score=torch.zeros(5)) for label, guess in outcomes]
+    results = {}
+    for metric in (BalancedAccuracy(), ShotAccuracy(class_counts=[101, 100, 20, 500, 19])):
+        metric.process(None, samples)
+        results |= metric.evaluate(len(samples))
+    assert results == {'accuracy/balanced': 62.5, 'shot/many': 100, 'shot/medium': 25}

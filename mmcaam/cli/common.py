@@ -20,7 +20,7 @@ class _OptionsAction(argparse.Action):
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--work-dir', help="where to write; by default work_dirs/ and the config's name")
-    parser.add_argument('--amp', action='store_true', help='use mixed precision, on a GPU')
+    parser.add_argument('--amp', action='store_true', help='use mixed precision: bfloat16 on a CPU')
     parser.add_argument('--no-pin-memory', action='store_true', help="do not pin the loaders' memory")
     parser.add_argument(
         '--cfg-options',

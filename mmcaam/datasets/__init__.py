@@ -1,8 +1,21 @@
 from .cifar import CIFARArrays
+from .class_sampler import ClassSampler
 from .context_digits import ContextDigits
 from .context_scenes import ContextScenes
+from .imagenet_lt import ImageNetLT
 from .images import LoadRGBImage
+from .long_tail import LongTailDataset
 from .nico import NICO
 from .split_sampler import SplitSampler
 
-__all__ = ['NICO', 'CIFARArrays', 'ContextDigits', 'ContextScenes', 'LoadRGBImage', 'SplitSampler']
+__all__ = [
+    'NICO',
+    'CIFARArrays',
+    'ClassSampler',
+    'ContextDigits',
+    'ContextScenes',
+    'ImageNetLT',
+    'LoadRGBImage',
+    'LongTailDataset',
+    'SplitSampler',
+]

@@ -53,6 +53,10 @@ class ArrayDataset(BaseDataset):
         info = self.get_data_info(idx)
         return self.pipeline(info | {'img': self.images[info['row']].copy()})
 
+    @property
+    def serves_batches(self) -> bool:
+        return not self.pipeline.transforms
+
     def get_batch(self, indices: Sequence[int]) -> dict[str, torch.Tensor]:
         """Return ``inputs`` (n, 3, h, w) and ``labels`` (n,), untransformed."""
         rows = [self.data_list[index]['row'] for index in indices]

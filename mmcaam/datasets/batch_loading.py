@@ -10,8 +10,7 @@ from torch.utils.data import DataLoader, Dataset
 from mmcaam.structures import NO_SPLIT
 from mmcaam.utils.seeding import DATA, seed_cpu_generators
 
-from .array_dataset import ArrayDataset
-from .split_sampler import Draw
+from .draw_sampler import Draw
 
 
 class BatchRequest(NamedTuple):
@@ -68,7 +67,7 @@ class BatchSource(Dataset):
 
     def __getitem__(self, request: BatchRequest) -> dict:
         indices, splits = zip(*request.draws, strict=True)
-        if isinstance(self.source, ArrayDataset) and not self.source.pipeline.transforms:
+        if getattr(self.source, 'serves_batches', False):
             batch = self.source.get_batch(indices)
         else:
             seed_cpu_generators(*request.key)

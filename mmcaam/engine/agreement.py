@@ -5,6 +5,8 @@ from typing import Any
 from mmcaam.datasets.inspection import columns
 from mmcaam.utils.errors import UserError
 
+from .hooks import AlphaHook
+
 
 def check_classes(num_classes: int, dataset: Any, phase: str) -> None:
     names = dataset.metainfo.get('classes')
@@ -29,9 +31,16 @@ def check_splits(model: Any, sampler: Any) -> None:
             f'model.head has {needed} splits, but the sampler has {drawn}.\n'
             'Use a SplitSampler, and set model.head.num_splits and train_dataloader.sampler.num_splits alike.'
         )
-    for name, term in getattr(model, 'losses', {}).items():
-        if getattr(term, 'rows', None) == 'uniform' and getattr(sampler, 'uniform_share', 1) == 0:
-            raise UserError(
-                f"model.losses.{name} has rows='uniform', but the sampler draws no such rows.\n"
-                "Set rows='all', or raise train_dataloader.sampler.uniform_share."
-            )
+    for term in getattr(model, 'losses', {}).values():
+        if hasattr(term, 'check_sampler'):
+            term.check_sampler(sampler)
+
+
+def check_alpha(model: Any, hooks: list) -> None:
+    if getattr(model.head, 'alpha', None) == 'auto' and not any(
+        isinstance(hook, AlphaHook) for hook in hooks
+    ):
+        raise UserError(
+            "model.head.alpha is 'auto', but nothing would choose it.\n"
+            "Set a number, or add dict(type='AlphaHook') to custom_hooks."
+        )

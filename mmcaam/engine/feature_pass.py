@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from mmcaam.datasets.batch_loading import BatchRequest, BatchSource
-from mmcaam.datasets.split_sampler import Draw
+from mmcaam.datasets.draw_sampler import Draw
 from mmcaam.models.utils import evaluating, extract_streams
 from mmcaam.structures import NO_SPLIT, Features
 from mmcaam.utils.progress import with_progress
@@ -35,5 +35,7 @@ def extract_features(model: Any, dataset: Any, batch_size: int = 128, num_worker
     with evaluating(model):
         for data in with_progress(loader, 'Extracting features', len(requests), show=rank == 0):
             features = extract_streams(model, model.data_preprocessor({'inputs': data['inputs']})['inputs'])
-            parts.append(torch.stack([features.causal, features.confounder, features.mixed]).float().cpu())
-    return Features(*torch.cat([part for ranks in all_gather_object(parts) for part in ranks], 1))
+            streams = [features.causal] if features.mixed is features.causal else [*vars(features).values()]
+            parts.append(torch.stack(streams).float().cpu())
+    joined = torch.cat([part for ranks in all_gather_object(parts) for part in ranks], 1)
+    return Features(*joined.expand(3, -1, -1))

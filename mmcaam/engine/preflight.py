@@ -18,25 +18,25 @@ from mmpretrain.registry import EVALUATORS, HOOKS, MODELS, PARAM_SCHEDULERS
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets.batch_loading import load_by_request
+from mmcaam.models import TDEHead
 from mmcaam.utils.errors import UserError, bullet_list, require_count
 
-from .agreement import check_classes, check_splits
+from .agreement import check_alpha, check_classes, check_splits
 from .hooks.checked_hook import CheckedHook, StagePlan
 from .stage_data import StageData
 
 
-def check_training(data: StageData, has_previous_stage: bool) -> None:
-    """Check a stage, and fill in its head's ``num_classes`` if the config leaves it to the data."""
+def check_training(data: StageData, previous_model: Any) -> Any:
+    """Check a stage, given the untrained model of the one before it, and return its own."""
     cfg = data.cfg
     for key in ('model', 'train_dataloader', 'train_cfg', 'optim_wrapper'):
         if not cfg.get(key):
             raise UserError(f'The config has no {key}, which training needs. Inherit it from a base config.')
     if cfg.get('load_from') and '://' not in cfg.load_from:
         read_checkpoint(cfg.load_from)
-    if cfg.optim_wrapper.get('type') == 'AmpOptimWrapper' and not torch.cuda.is_available():
-        raise UserError('Mixed precision needs a GPU, and none was found. Train without --amp.')
     with _blaming('train_dataloader'):
         loader = _trial_loader(data, cfg.train_dataloader)
+        _check_batch_size(cfg.train_dataloader, loader.sampler)
         cfg.model.head.setdefault('num_classes', len(data.classes))
         check_classes(cfg.model.head.num_classes, data.train, 'train')
         data.plain_train[0]
@@ -44,12 +44,12 @@ def check_training(data: StageData, has_previous_stage: bool) -> None:
     model = _build_model(cfg)
     check_splits(model, loader.sampler)
     _check_step(cfg, model, batch)
-    by_epoch = cfg.train_cfg.get('by_epoch', cfg.train_cfg.get('type') != 'IterBasedTrainLoop')
     _check_schedule(cfg, model)
-    _check_hooks(cfg, StagePlan(data.train, loader.sampler, by_epoch, has_previous_stage))
+    check_alpha(model, _checked_hooks(StagePlan(data, model, previous_model, loader.sampler)))
     for phase in ('val', 'test'):
         if cfg.get(f'{phase}_dataloader'):
             _check_evaluation(data, model, phase)
+    return model
 
 
 def check_testing(data: StageData) -> None:
@@ -60,7 +60,17 @@ def check_testing(data: StageData) -> None:
         classes = data.cache[cfg.test_dataloader.dataset].metainfo.get('classes')
     if classes:
         _classifier_cfg(cfg).head.setdefault('num_classes', len(classes))
-    _check_evaluation(data, _build_model(cfg), 'test')
+    if cfg.get('load_from') and '://' not in cfg.load_from:
+        data.adopt(read_checkpoint(cfg.load_from))
+    model = _build_model(cfg)
+    _checked_hooks(StagePlan(data, getattr(model, 'module', model)))
+    _check_evaluation(data, model, 'test')
+
+
+def trial_model(data: StageData) -> Any:
+    """Return a stage's untrained model. Its head takes ``num_classes`` from the data if it states none."""
+    data.cfg.model.head.setdefault('num_classes', len(data.classes))
+    return _build_model(data.cfg)
 
 
 @contextmanager
@@ -96,6 +106,14 @@ def _trial_loader(data: StageData, loader_cfg: dict) -> Any:
     return Runner.build_dataloader(trial, seed=0)
 
 
+def _check_batch_size(loader_cfg: dict, sampler: Any) -> None:
+    if loader_cfg.get('drop_last') and len(sampler) < loader_cfg.get('batch_size', 1):
+        raise UserError(
+            f'An epoch has {len(sampler)} images for each process, and drop_last would drop them all.\n'
+            'Lower train_dataloader.batch_size, or set train_dataloader.drop_last=False.'
+        )
+
+
 def _check_step(cfg: Config, model: Any, batch: dict) -> None:
     logger = MMLogger.get_current_instance()
     # With no log file, `init_weights` would describe every parameter on the screen.
@@ -128,15 +146,19 @@ def _check_schedule(cfg: Config, model: Any) -> None:
             PARAM_SCHEDULERS.build(copy.deepcopy(config), default_args=defaults)
 
 
-def _check_hooks(cfg: Config, plan: StagePlan) -> None:
+def _checked_hooks(plan: StagePlan) -> list[CheckedHook]:
+    """Check the hooks that can say what they need, and return them. A test runs only finishing hooks."""
+    cfg, hooks = plan.data.cfg, []
     for config in filter(None, [*cfg.default_hooks.values(), *(cfg.get('custom_hooks') or ())]):
         hook_type = HOOKS.get(config['type']) if isinstance(config['type'], str) else config['type']
         # Other hooks may need a runner's logger or visualizer before they can be built.
         if isinstance(hook_type, type) and issubclass(hook_type, CheckedHook | CheckpointHook):
             with _blaming(hook_type.__name__):
                 hook = HOOKS.build({key: value for key, value in config.items() if key != 'priority'})
-            if isinstance(hook, CheckedHook):
+            if isinstance(hook, CheckedHook) and (plan.trains or hasattr(hook, 'finish_model')):
                 hook.check(plan)
+                hooks.append(hook)
+    return hooks
 
 
 def _check_evaluation(data: StageData, model: Any, phase: str) -> None:
@@ -146,10 +168,14 @@ def _check_evaluation(data: StageData, model: Any, phase: str) -> None:
         check_classes(_classifier_cfg(cfg).head.num_classes, loader.dataset, phase)
         batch = next(iter(loader))
     with _blaming('model'), torch.no_grad():
-        predictions = model.eval().test_step(batch)
+        model.eval()
+        # Its inference needs a direction and an α, which an untrained head lacks.
+        for head in filter(lambda module: isinstance(module, TDEHead), model.modules()):
+            head.train()
+        predictions = model.test_step(batch)
     with _blaming(f'{phase}_evaluator'):
         config = copy.deepcopy(cfg.get(f'{phase}_evaluator'))
         is_whole = isinstance(config, dict) and 'metrics' in config
         evaluator = EVALUATORS.build({'type': 'Evaluator', **config}) if is_whole else Evaluator(config)
         evaluator.dataset_meta = loader.dataset.metainfo
-        evaluator.process(predictions, batch)
+        data.inform(evaluator).process(predictions, batch)

@@ -14,6 +14,7 @@ from .stage_data import StageData
 
 MODEL_FILE = 'model.pth'
 METRICS_FILE = 'metrics.json'
+ALPHA_PLOT = 'alpha.png'
 
 
 def write_metrics(directory: Path, metrics: dict) -> None:
@@ -21,7 +22,7 @@ def write_metrics(directory: Path, metrics: dict) -> None:
     write_text_atomically(directory / METRICS_FILE, json.dumps(figures, indent=2) + '\n')
 
 
-def write_model(directory: Path, weights: dict[str, Tensor], data: StageData) -> None:
+def write_model(directory: Path, weights: dict[str, Tensor], data: StageData, refits: list[str]) -> None:
     config = data.cfg.model.to_dict()
     if data.cfg.get('data_preprocessor'):
         config.setdefault('data_preprocessor', data.cfg.data_preprocessor.to_dict())
@@ -33,12 +34,14 @@ def write_model(directory: Path, weights: dict[str, Tensor], data: StageData) ->
         'size': list(data.plain_train[0]['inputs'].shape[1:]),
         'short_edge': resize.get('scale'),
     }
-    ModelFile(config, data.classes, data.class_counts, preprocessing, weights).save(directory / MODEL_FILE)
+    ModelFile(config, data.classes, data.class_counts, preprocessing, weights, refits).save(
+        directory / MODEL_FILE
+    )
 
 
 def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:
     """List what an earlier run left that a new one would overwrite, or resume from by mistake."""
-    patterns = (POINTER, MODEL_FILE, METRICS_FILE, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
+    patterns = (POINTER, MODEL_FILE, METRICS_FILE, ALPHA_PLOT, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
     files = [path for pattern in patterns for path in sorted(work_dir.glob(pattern))]
     return files + [
         directory

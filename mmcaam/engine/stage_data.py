@@ -9,6 +9,7 @@ from mmengine.config import Config
 from mmpretrain.registry import DATASETS
 
 from mmcaam.datasets.inspection import check_images, columns, pipeline_of, with_pipeline
+from mmcaam.evaluation import ShotAccuracy
 from mmcaam.utils.errors import UserError
 
 
@@ -48,6 +49,8 @@ class StageData:
 
     @property
     def train(self) -> Any:
+        if not self.cfg.get('train_dataloader'):
+            raise UserError("A hook or metric needs the training set. Add the run's train_dataloader.")
         return self.cache[self.cfg.train_dataloader.dataset]
 
     @property
@@ -66,14 +69,31 @@ class StageData:
         return with_pipeline(self.train, self.test_pipeline)
 
     @cached_property
-    def class_counts(self) -> list[int]:
-        counts = Counter(map(int, columns(self.train, 'gt_label')[0]))
-        named = self.train.metainfo.get('classes') or ()
-        return [counts[label] for label in range(len(named) or max(counts) + 1)]
+    def train_labels(self) -> list[int]:
+        return list(map(int, columns(self.train, 'gt_label')[0]))
 
-    @property
+    @cached_property
+    def class_counts(self) -> list[int]:
+        counts = Counter(self.train_labels)
+        named = self.train.metainfo.get('classes') or ()
+        stated = self.cfg.model.get('head', {}).get('num_classes')
+        return [counts[label] for label in range(len(named) or stated or max(counts) + 1)]
+
+    @cached_property
     def classes(self) -> list[str]:
         return list(map(str, self.train.metainfo.get('classes') or range(len(self.class_counts))))
+
+    def adopt(self, stored: dict) -> None:
+        """Take the classes and their sizes from a ``model.pth``, so that testing needs no training set."""
+        if 'class_counts' in stored:
+            self.classes, self.class_counts = stored['classes'], stored['class_counts']
+
+    def inform(self, evaluator: Any) -> Any:
+        """Give the class sizes to the metrics that need them."""
+        for metric in evaluator.metrics:
+            if isinstance(metric, ShotAccuracy) and metric.class_counts is None:
+                metric.class_counts = self.class_counts
+        return evaluator
 
 
 class _Uncopied:

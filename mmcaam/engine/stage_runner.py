@@ -4,14 +4,16 @@ import copy
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmengine.device import get_device
 from mmengine.dist import broadcast, master_only
-from mmengine.model import is_model_wrapper
+from mmengine.hooks import EMAHook
+from mmengine.model import BaseTTAModel, is_model_wrapper
 from mmengine.runner import Runner
-from torch import Tensor
 
 from mmcaam.compat.distributed import wrap_for_cpus
 from mmcaam.datasets.batch_loading import load_by_request
+from mmcaam.models import CausalClassifier
 from mmcaam.structures import Features
 from mmcaam.structures.model_file import FORMAT_VERSION, ModelFile, check_format
 from mmcaam.utils.errors import UserError, bullet_list
@@ -19,6 +21,7 @@ from mmcaam.utils.files import atomic_path
 
 from .feature_pass import extract_features
 from .hooks.exact_resume_hook import ExactResumeHook
+from .run_directory import MODEL_FILE
 from .stage_data import StageData
 
 
@@ -29,20 +32,29 @@ class StageRunner(Runner):
         data: The stage's data sets, which are already built and checked.
         previous_file: The previous stage's ``model.pth``, if there is one.
         is_resuming: True while a checkpoint is being loaded to resume from, and not for its weights alone.
+        refits: The names of the refits that the model's weights have had.
     """
 
     data: StageData
     previous_file: Path | None = None
     is_resuming = False
+    refits: list[str]
     _trains = False
 
     @property
     def bare_model(self) -> Any:
-        return self.model.module if is_model_wrapper(self.model) else self.model
+        model = self.model.module if is_model_wrapper(self.model) else self.model
+        return model.module if isinstance(model, BaseTTAModel) else model
 
     @property
     def train_sampler(self) -> Any:
         return self.train_dataloader.sampler.sampler
+
+    @property
+    def results_dir(self) -> Path:
+        """Where figures go. A test leaves a trained run's files as they are, and uses its own log folder."""
+        holds_a_run = not self._trains and Path(self.work_dir, MODEL_FILE).exists()
+        return Path(self.log_dir if holds_a_run else self.work_dir)
 
     def previous_model(self) -> Any:
         """Rebuild the previous stage's model, in eval mode and outside this stage's module tree."""
@@ -54,11 +66,16 @@ class StageRunner(Runner):
         loader = self.cfg.train_dataloader
         return extract_features(model, self.data.plain_train, loader.batch_size, loader.get('num_workers', 0))
 
-    def final_weights(self) -> dict[str, Tensor]:
-        """Return the weights as a checkpoint would hold them: ``EMAHook`` puts its averages there."""
+    def finish_model(self) -> None:
+        """Make the model what is tested and saved: ``EMAHook``'s averages, as finishing hooks leave them."""
         checkpoint = {'meta': {}, 'state_dict': self.bare_model.state_dict()}
-        self.call_hook('before_save_checkpoint', checkpoint=checkpoint)
-        return {key: value.cpu() for key, value in checkpoint['state_dict'].items()}
+        for hook in [hook for hook in self.hooks if isinstance(hook, EMAHook)]:
+            if self._trains:
+                hook.before_save_checkpoint(self, checkpoint)
+                self.bare_model.load_state_dict(checkpoint['state_dict'])
+            # It would swap its averages in again for the test.
+            self.hooks.remove(hook)
+        self.call_hook('finish_model')
 
     def restart_model(self) -> None:
         """Draw new weights into the same parameters, which DDP and the optimiser hold, and drop momentum."""
@@ -72,7 +89,19 @@ class StageRunner(Runner):
     def train(self) -> Any:
         self._trains = True
         self.register_hook(ExactResumeHook())
-        return super().train()
+        if isinstance(self.bare_model, CausalClassifier):
+            self.bare_model.class_counts.copy_(torch.tensor(self.data.class_counts))
+        model = super().train()
+        self.finish_model()
+        return model
+
+    def load_or_resume(self) -> None:
+        super().load_or_resume()
+        if not self._trains:
+            self.finish_model()
+
+    def build_evaluator(self, evaluator: Any) -> Any:
+        return self.data.inform(super().build_evaluator(evaluator))
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: Any) -> Any:
         if self.distributed and get_device() == 'cpu':
@@ -106,6 +135,8 @@ class StageRunner(Runner):
         check_format(checkpoint, filename)
         if self.is_resuming or not self._trains:
             _require_fit(checkpoint.get('state_dict', checkpoint), self.bare_model, filename)
+        if not self._trains:
+            self.refits = list(checkpoint.get('refits', ()))
         return checkpoint
 
     def close(self) -> None:
@@ -118,11 +149,9 @@ class StageRunner(Runner):
 
 def _require_fit(state_dict: dict, model: Any, filename: str) -> None:
     saved = {key.removeprefix('module.'): value for key, value in state_dict.items()}
-    # A test-time augmentation wrapper has the same prefix as DDP.
-    needed = {key.removeprefix('module.'): value for key, value in model.state_dict().items()}
     misfits = [
         f'{key}: needs {list(own.shape)}, has {list(saved[key].shape) if key in saved else "nothing"}'
-        for key, own in needed.items()
+        for key, own in model.state_dict().items()
         if key not in saved or saved[key].shape != own.shape
     ]
     if misfits:

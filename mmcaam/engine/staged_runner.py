@@ -19,7 +19,7 @@ from mmcaam.structures.model_file import check_format
 from mmcaam.utils.errors import UserError
 
 from .config_keys import check_config_keys
-from .preflight import check_testing, check_training
+from .preflight import check_testing, check_training, trial_model
 from .run_directory import MODEL_FILE, earlier_results, set_aside, write_metrics, write_model
 from .stage_data import DatasetCache, StageData
 from .stage_runner import StageRunner
@@ -54,10 +54,9 @@ class StagedRunner:
         """Train what is left to train, and return the last stage's model."""
         first, checkpoint = self._resume_point()
         seed = self._seed(checkpoint)
-        for position, stage in list(enumerate(self.stages))[first:]:
+        for stage in self.stages:
             stage.randomness = {**stage.get('randomness', {}), 'seed': seed}
-            with DefaultScope.overwrite_default_scope('mmpretrain'):
-                check_training(StageData(stage, self._datasets), has_previous_stage=position > 0)
+        self._check_stages(first)
         if not self.cfg.get('resume'):
             self._keep_earlier_results()
 
@@ -75,9 +74,7 @@ class StagedRunner:
         runner = self._tester
         metrics = runner.test()
         if is_main_process():
-            # A trained run's metrics.json stays that of its model.pth.
-            holds_a_run = (self.work_dir / MODEL_FILE).exists()
-            write_metrics(Path(runner.log_dir) if holds_a_run else self.work_dir, metrics)
+            write_metrics(runner.results_dir, metrics)
         runner.close()
         return metrics
 
@@ -89,21 +86,29 @@ class StagedRunner:
     def _tester(self) -> StageRunner:
         stage = self.stages[-1]
         stage.resume = False
+        data = StageData(stage, self._datasets)
         with DefaultScope.overwrite_default_scope('mmpretrain'):
-            check_testing(StageData(stage, self._datasets))
-        return self._build(stage)
+            check_testing(data)
+        return self._build(data)
 
-    def _build(self, stage: Config) -> StageRunner:
+    def _check_stages(self, first: int) -> None:
+        with DefaultScope.overwrite_default_scope('mmpretrain'):
+            model = trial_model(StageData(self.stages[first - 1], self._datasets)) if first else None
+            for stage in self.stages[first:]:
+                model = check_training(StageData(stage, self._datasets), previous_model=model)
+
+    def _build(self, data: StageData) -> StageRunner:
+        stage = data.cfg
         stage.experiment_name = (
             f'{stage.get("experiment_name") or Path(stage.work_dir).name}_{next(_runner_numbers)}'
         )
         stage.setdefault('default_scope', 'mmpretrain')
         runner = StageRunner.from_cfg(stage)
-        runner.data = StageData(stage, self._datasets)
+        runner.data, runner.refits = data, []
         return runner
 
     def _train_stage(self, position: int) -> Any:
-        runner = self._build(self.stages[position])
+        runner = self._build(StageData(self.stages[position], self._datasets))
         directory = Path(runner.work_dir)
         if position > 0:
             runner.previous_file = Path(self.stages[position - 1].work_dir, MODEL_FILE)
@@ -113,7 +118,8 @@ class StagedRunner:
             if metrics is not None:
                 write_metrics(directory, metrics)
             # Written last: it marks the stage as finished.
-            write_model(directory, runner.final_weights(), runner.data)
+            weights = {key: value.cpu() for key, value in runner.bare_model.state_dict().items()}
+            write_model(directory, weights, runner.data, runner.refits)
             runner.logger.info(f'Saved {directory / MODEL_FILE}')
         barrier()
         runner.close()

@@ -9,6 +9,7 @@ CONTEXT_COLUMNS = {
     'rare contexts': 'context/rare',
     'unseen contexts': 'context/unseen',
 }
+SHOT_COLUMNS = {'all': 'accuracy/top1', 'many': 'shot/many', 'medium': 'shot/medium', 'few': 'shot/few'}
 
 
 def results_table(runs: Mapping[str, Sequence[Mapping[str, float]]], columns: Mapping[str, str]) -> str:

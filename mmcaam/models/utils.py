@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mmengine.logging import MessageHub
 from mmpretrain.models import ImageClassifier
 from torch import Tensor, nn
 
@@ -16,6 +17,12 @@ def evaluating(module: nn.Module) -> Iterator[None]:
         yield
     finally:
         module.train(was_training)
+
+
+def training_progress() -> float:
+    """Return the share of the current run's training steps that are done."""
+    hub = MessageHub.get_current_instance()
+    return hub.get_info('iter', 0) / hub.get_info('max_iters', 1)
 
 
 def extract_streams(model: ImageClassifier, inputs: Tensor) -> Features:

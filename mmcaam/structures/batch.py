@@ -16,8 +16,10 @@ class Batch:
         labels: Classes, (N,).
         indices: Positions in the outermost data set, (N,).
         splits: The split that each row was drawn from, or ``NO_SPLIT``, (N,).
+        mixing: After mixup, each row's share in each mixed image, (N, N). Otherwise None.
     """
 
     labels: Tensor
     indices: Tensor
     splits: Tensor
+    mixing: Tensor | None = None

@@ -1,6 +1,7 @@
 """``model.pth``: a trained model and what is needed to use it, in tensors and plain types."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,6 +36,7 @@ class ModelFile:
     class_counts: list[int]
     preprocessing: dict
     state_dict: dict[str, Tensor]
+    refits: Sequence[str] = ()
 
     def save(self, path: Path) -> None:
         content = {**vars(self), 'model': plain_config(self.model), 'format_version': FORMAT_VERSION}
@@ -45,12 +47,11 @@ class ModelFile:
     def load(cls, path: str | Path) -> Self:
         content = read_checkpoint(path)
         check_format(content, path)
-        names = [field.name for field in fields(cls)]
-        if not all(name in content for name in names):
+        if any(field.default is MISSING and field.name not in content for field in fields(cls)):
             raise UserError(
                 f"{path} is not an mmcaam model. Give the model.pth at the top of a run's directory."
             )
-        return cls(**{name: content[name] for name in names})
+        return cls(**{field.name: content[field.name] for field in fields(cls) if field.name in content})
 
     def build(self) -> Any:
         """Return the model with its weights, on the CPU and in eval mode."""

@@ -3,19 +3,9 @@
 import pytest
 
 from mmcaam.cli import main
-from support import CONFIGS, ROOT, on_cpu_only, python, small_config, train, write_nico_subset
+from support import CONFIGS, ROOT, python, refusal, small_config, train, write_nico_subset
 
 NICO_CONFIG = CONFIGS / 'caam/resnet18_caam_nico.py'
-
-
-def refusal(config, tmp_path, *options, flags=()):
-    with pytest.raises(SystemExit) as stop:
-        train(config, tmp_path / 'run', *options, flags=flags)
-    message = str(stop.value)
-    assert message.startswith('error: ')
-    assert len(message.splitlines()) <= 7
-    assert not (tmp_path / 'run').exists()
-    return message
 
 
 @pytest.mark.parametrize(
@@ -105,11 +95,6 @@ def test_wrong_setting(tmp_path, option, expected):
 )
 def test_wrong_line_in_a_config(tmp_path, line, expected):
     assert expected in refusal(small_config(tmp_path, line), tmp_path)
-
-
-@on_cpu_only
-def test_mixed_precision_without_a_gpu(tmp_path):
-    assert 'without --amp' in refusal(small_config(tmp_path), tmp_path, flags=['--amp'])
 
 
 def test_resuming_from_a_model_file(finished_run, tmp_path):

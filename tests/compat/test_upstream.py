@@ -8,10 +8,12 @@ import pytest
 import torch
 from mmengine.config import Config
 from mmengine.dist import init_dist
+from mmengine.optim import AmpOptimWrapper
 from mmengine.runner import CheckpointLoader
 from mmengine.utils import is_installed
 
 from mmcaam.compat.config_text import CachedTextConfig
+from mmcaam.compat.mixed_precision import CPUAmpOptimWrapper
 from mmcaam.engine.stage_runner import StageRunner
 from support import on_cpu_only, python, small_config, train
 
@@ -83,3 +85,13 @@ def test_opencv_without_its_libraries_names_the_fix(tmp_path):
     result = python('-c', 'from mmcaam.cli import main; main(["demo"])', env=env, check=False, cwd=tmp_path)
     assert result.stderr.startswith('error: OpenCV cannot load')
     assert 'apt-get install libgl1' in result.stderr
+
+
+@on_cpu_only
+def test_upstream_has_no_mixed_precision_on_cpus():
+    layer = torch.nn.Linear(2, 2)
+    optimizer = torch.optim.SGD(layer.parameters())
+    with pytest.raises(AssertionError, match='only available'):
+        AmpOptimWrapper(optimizer=optimizer)
+    with CPUAmpOptimWrapper(optimizer).optim_context(layer):
+        assert layer(torch.ones(2)).dtype == torch.bfloat16

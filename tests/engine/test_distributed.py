@@ -8,7 +8,7 @@ import torch
 from mmcaam.datasets import ContextDigits
 from mmcaam.engine import extract_features
 from mmcaam.structures.model_file import ModelFile
-from support import ROOT, metrics, on_cpu_only, run, same_weights, small_config
+from support import ROOT, long_tail_config, metrics, on_cpu_only, run, same_weights, small_config
 
 pytestmark = on_cpu_only
 
@@ -63,3 +63,41 @@ def test_two_processes_agree_resume_and_test(tmp_path):
 
     launch(tmp_path, 'dist_test.sh', work_dir / 'model.pth', 2, '--work-dir', tmp_path / 'tested')
     assert metrics(tmp_path / 'tested') == pytest.approx(metrics(work_dir))
+
+
+DIRECTION_RECORDER = """
+import torch
+from mmengine.hooks import Hook
+from mmpretrain.registry import HOOKS
+
+@HOOKS.register_module()
+class Recorder(Hook):
+    priority = 'LOWEST'
+    means = []
+
+    def before_train(self, runner):
+        runner.bare_model.neck.register_forward_hook(self.record)
+
+    def record(self, neck, inputs, outputs):
+        if neck.training:
+            self.means.append(outputs[-1].detach().mean(0))
+
+    def finish_model(self, runner):
+        state = runner.bare_model.head.state_dict(), self.means
+        torch.save(state, f'{runner.work_dir}/rank_{runner.rank}.pt')
+"""
+
+
+def test_two_processes_end_with_the_direction_of_their_joint_batches(tmp_path):
+    (tmp_path / 'recorder.py').write_text(DIRECTION_RECORDER)
+    refit = "dict(type='RefitHook', refit=dict(type='LogitAdjustmentRefit'))"
+    hooks = CONFIG.replace('[*_base_', f'[{refit}, *_base_')
+    long_tail_config(tmp_path, extra=hooks).rename(tmp_path / 'config.py')
+    launch(tmp_path, 'dist_train.sh', 2, '--work-dir', tmp_path / 'run')
+
+    (first, first_means), (second, second_means) = (torch.load(tmp_path / f'run/rank_{n}.pt') for n in (0, 1))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    moving = 0
+    for own, other in zip(first_means, second_means, strict=True):
+        moving = 0.9 * moving + (own + other) / 2
+    torch.testing.assert_close(first['direction.moving_sum'], moving)

@@ -137,8 +137,10 @@ def test_tiny_configs_on_one_data_set_see_equally_many_images(path):
         stages = [config, *config.get('stages', {}).values()]
         return sum(stage.train_cfg.max_epochs for stage in stages)
 
-    data = 'digits' if 'digits' in path.stem else 'scenes'
-    assert epochs(load_config(path)) == epochs(load_config(CONFIGS / f'baselines/tiny_cbam_{data}.py'))
+    (baseline,) = (
+        name for name in ('cbam_digits', 'cbam_scenes', 'ce_cifar100lt') if name.split('_')[1] in path.stem
+    )
+    assert epochs(load_config(path)) == epochs(load_config(CONFIGS / f'baselines/tiny_{baseline}.py'))
 
 
 @needs_cuda

@@ -6,7 +6,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
-from mmcaam.models import CaaMResNet, CBAMResNet
+from mmcaam.models import CaaMResNet, CBAMResNet, CIFARResNet
 from mmcaam.models.layers.cbam import CBAM
 from mmcaam.utils.errors import UserError
 
@@ -130,3 +130,11 @@ def test_upstreams_classifier_scores_the_causal_stream():
 def test_more_caam_blocks_than_the_network_has():
     with pytest.raises(UserError, match='Use 7 or less'):
         CaaMResNet(18, caam_blocks=8, **NARROW)
+
+
+@pytest.mark.parametrize(('last_blocks', 'parameters'), [(1, 463_504), (2, 537_488)])
+def test_resnet32_has_he_et_als_size_and_bbns_second_last_block(last_blocks, parameters):
+    backbone = CIFARResNet(32, last_blocks=last_blocks, out_indices=(0, 1, 2))
+    assert sum(parameter.numel() for parameter in backbone.parameters()) == parameters
+    shapes = [maps.shape[1:] for maps in backbone(torch.zeros(2, 3, 32, 32))]
+    assert shapes == [(16, 32, 32), (32, 16, 16), (64 * last_blocks, 8, 8)]

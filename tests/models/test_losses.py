@@ -16,7 +16,7 @@ def make_step(splits, distinct=True):
     count = len(splits)
     features = Features(*(torch.randn(count, 6, dtype=torch.double, requires_grad=True) for _ in range(3)))
     batch = Batch(torch.randint(5, (count,)), torch.arange(count), torch.tensor(splits))
-    return Step(torch.empty(0), batch, features, head.training_logits(features, batch), head)
+    return Step(torch.empty(0), batch, features, head.training_logits(features, batch), head, torch.ones(5))
 
 
 def assert_same_with_gradients(ours, plain, step):

@@ -51,9 +51,9 @@ class PartitionHook(CheckedHook):
         if not isinstance(plan.sampler, SplitSampler):
             raise UserError("PartitionHook needs train_dataloader.sampler = dict(type='SplitSampler').")
         self.search.check(plan.sampler.num_splits)
-        if self.search.needs_logits and not plan.has_previous_stage:
+        if self.search.needs_logits and plan.previous_model is None:
             raise UserError(f'{search} needs a plain model for its first partition. Add one to `stages`.')
-        if self.search.needs_contexts and None in columns(plan.dataset, 'context')[0]:
+        if self.search.needs_contexts and None in columns(plan.data.train, 'context')[0]:
             raise UserError(f"{search} needs each training sample's `context`. Without, use RankedSearch.")
         if self.begin and not plan.by_epoch:
             raise UserError('PartitionHook renews between epochs. Set train_cfg.by_epoch=True.')

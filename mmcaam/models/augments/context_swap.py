@@ -1,14 +1,13 @@
 """Show every object in other images' contexts, with the model's own attention as the mask."""
 
 import torch
-from mmengine.logging import MessageHub
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
 from mmcaam.causal.context_swap import object_masks, swap_contexts, swap_tints
 from mmcaam.utils.errors import require_range
 
-from ..utils import evaluating
+from ..utils import evaluating, training_progress
 
 
 @MODELS.register_module()
@@ -41,8 +40,7 @@ class ContextSwap(nn.Module):
 
     @torch.no_grad()
     def forward(self, images: Tensor, backbone: nn.Module) -> Tensor:
-        hub = MessageHub.get_current_instance()
-        if hub.get_info('iter', 0) >= self.until * hub.get_info('max_iters', 1):
+        if training_progress() >= self.until:
             return images
         count, device = len(images), images.device
         is_tinted = torch.rand(count, device=device) < self.tint

@@ -1,3 +1,4 @@
+import torch
 from mmpretrain.models import ImageClassifier
 from mmpretrain.registry import MODELS
 from mmpretrain.structures import DataSample
@@ -28,11 +29,13 @@ class CausalClassifier(ImageClassifier):
         data_preprocessor: The arguments of ``BatchPreprocessor``.
     """
 
+    class_counts: Tensor
+
     def __init__(
         self,
         backbone: dict,
         head: dict,
-        neck: dict | None = None,
+        neck: dict | list[dict] | None = None,
         losses: dict[str, dict | None] | None = None,
         intervention: dict | None = None,
         data_preprocessor: dict | None = None,
@@ -45,19 +48,25 @@ class CausalClassifier(ImageClassifier):
                 f"model.head is a {type(self.head).__name__}, which belongs in upstream's ImageClassifier. "
                 'CausalClassifier takes a PlainHead, an InvariantHead or another StreamHead.'
             )
+        if head.get('loss'):
+            raise UserError(
+                "model.head.loss is for upstream's ImageClassifier. In CausalClassifier, put "
+                "dict(type='UpstreamTerm', loss=...) in model.losses."
+            )
         if losses is not None and not (isinstance(losses, dict) and any(losses.values())):
             raise UserError("model.losses must name a term, such as dict(ce=dict(type='CrossEntropyTerm')).")
         terms = losses or {'cross_entropy': dict(type='CrossEntropyTerm')}
         self.losses = nn.ModuleDict({name: MODELS.build(term) for name, term in terms.items() if term})
         self.intervention = MODELS.build(intervention) if intervention else None
+        # The runner fills it in from the training set.
+        self.register_buffer('class_counts', torch.ones(self.head.num_classes), persistent=False)
 
     def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
         if self.intervention is not None:
             inputs = self.intervention(inputs, self.backbone)
         features = extract_streams(self, inputs)
-        step = Step(
-            inputs, data_samples, features, self.head.training_logits(features, data_samples), self.head
-        )
+        logits = self.head.training_logits(features, data_samples)
+        step = Step(inputs, data_samples, features, logits, self.head, self.class_counts)
         return {f'loss_{name}': term(step) for name, term in self.losses.items()}
 
     def predict(self, inputs: Tensor, data_samples: list[DataSample] | None = None) -> list[DataSample]:

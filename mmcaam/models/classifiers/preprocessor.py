@@ -1,9 +1,11 @@
+import copy
 from collections.abc import Sequence
 
 import torch
 from mmpretrain.models import ClsDataPreprocessor
+from mmpretrain.models.utils import RandomBatchAugment
 from mmpretrain.registry import MODELS
-from torch import nn
+from torch import Tensor, nn
 
 from mmcaam.structures import Batch
 
@@ -16,6 +18,8 @@ class BatchPreprocessor(ClsDataPreprocessor):
         mean, std, to_rgb, num_classes: As upstream.
         augments: Modules from images (N, 3, H, W) to images. They run in training, on the model's
             device, on values from 0 to 255.
+        batch_augments: Upstream's ``Mixup``, ``CutMix`` or ``ResizeMix``, as in
+            ``dict(augments=[dict(type='Mixup', alpha=1.0)])``. They mix within each split.
     """
 
     def __init__(
@@ -25,18 +29,32 @@ class BatchPreprocessor(ClsDataPreprocessor):
         to_rgb: bool = False,
         num_classes: int | None = None,
         augments: Sequence[dict] = (),
+        batch_augments: dict | None = None,
     ) -> None:
         super().__init__(mean=mean, std=std, to_rgb=to_rgb, num_classes=num_classes)
         self.augments = nn.Sequential(*map(MODELS.build, augments))
+        # It appends to the `probs` that it is given.
+        self.mix = RandomBatchAugment(**copy.deepcopy(batch_augments)) if batch_augments else None
 
     def forward(self, data: dict, training: bool = False) -> dict:
         if training:
             images = self.augments(data['inputs'].to(self.device).float())
-            result = super().forward({'inputs': images}) | {'data_samples': self._batch(data)}
+            mixing = self._mix_in_place(images, data['splits']) if self.mix else None
+            result = super().forward({'inputs': images}) | {'data_samples': self._batch(data, mixing)}
         else:
             result = super().forward(data)
         return result | {'inputs': result['inputs'].contiguous(memory_format=torch.channels_last)}
 
-    def _batch(self, data: dict) -> Batch:
+    def _mix_in_place(self, images: Tensor, splits: Tensor) -> Tensor:
+        """Upstream hides its permutation, but labelled by their row, the mixed images reveal it."""
+        assert self.mix is not None
+        mixing = torch.eye(len(images), device=images.device)
+        for split in splits.unique():
+            rows = (splits == split).nonzero()[:, 0]
+            images[rows], mixing[rows] = self.mix(images[rows], mixing[rows])
+        return mixing
+
+    def _batch(self, data: dict, mixing: Tensor | None) -> Batch:
         labels = data['labels'] if 'labels' in data else torch.cat([s.gt_label for s in data['data_samples']])
-        return Batch(*self.cast_data([labels, data['indices'], data['splits']]))
+        labels, indices, splits = self.cast_data([labels, data['indices'], data['splits']])
+        return Batch(labels, indices, splits, mixing)

@@ -1,4 +1,6 @@
 from .invariant_head import InvariantHead
+from .memory_head import MemoryHead
 from .stream_head import PlainHead, StreamHead
+from .tde_head import TDEHead
 
-__all__ = ['InvariantHead', 'PlainHead', 'StreamHead']
+__all__ = ['InvariantHead', 'MemoryHead', 'PlainHead', 'StreamHead', 'TDEHead']

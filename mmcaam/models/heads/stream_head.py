@@ -1,8 +1,10 @@
 from mmengine.model import BaseModule
 from mmpretrain.registry import MODELS
-from torch import Tensor, nn
+from torch import Tensor
 
 from mmcaam.structures import Batch, Features
+
+from ..layers import ClassifierLayer
 
 
 class StreamHead(BaseModule):
@@ -13,11 +15,11 @@ class StreamHead(BaseModule):
     """
 
     def __init__(self, in_channels: int, num_classes: int, init_cfg: dict | None = None) -> None:
-        super().__init__(init_cfg)
+        super().__init__(init_cfg=init_cfg)
         self.in_channels = in_channels
         self.num_classes = num_classes
 
-    def build_layer(self, config: dict) -> nn.Module:
+    def build_layer(self, config: dict) -> ClassifierLayer:
         widths = dict(in_channels=self.in_channels, num_classes=self.num_classes)
         return MODELS.build(config, default_args=widths)
 

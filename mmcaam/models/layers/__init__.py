@@ -1,3 +1,5 @@
+from .classifier_layer import ClassifierLayer
 from .linear import LinearLayer
+from .normalized import NormalizedLayer
 
-__all__ = ['LinearLayer']
+__all__ = ['ClassifierLayer', 'LinearLayer', 'NormalizedLayer']

@@ -1,3 +1,5 @@
+from typing import Any
+
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
@@ -25,13 +27,20 @@ class CrossEntropyTerm(nn.Module):
         self.rows = rows
         self.loss_weight = loss_weight
 
+    def check_sampler(self, sampler: Any) -> None:
+        if self.rows == 'uniform' and getattr(sampler, 'uniform_share', 1) == 0:
+            raise UserError(
+                "A CrossEntropyTerm has rows='uniform', but the sampler draws no such rows.\n"
+                "Set rows='all', or raise train_dataloader.sampler.uniform_share."
+            )
+
     def forward(self, step: Step) -> Tensor:
         if self.stream not in step.logits:
             raise UserError(
                 f"A CrossEntropyTerm has stream='{self.stream}', but {type(step.head).__name__} scores only: "
                 f'{", ".join(step.logits)}. Change the term, or set it to None.'
             )
-        risks = functional.cross_entropy(step.logits[self.stream], step.batch.labels, reduction='none')
+        risks = functional.cross_entropy(step.logits[self.stream], step.targets, reduction='none')
         if self.rows == 'all':
             return self.loss_weight * risks.mean()
         is_uniform = step.batch.splits == NO_SPLIT

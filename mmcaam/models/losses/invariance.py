@@ -33,7 +33,7 @@ class SplitRiskTerm(nn.Module):
         self.loss_weight = loss_weight
 
     def forward(self, step: Step) -> Tensor:
-        risks = functional.cross_entropy(step.logits['causal'], step.batch.labels, reduction='none')
+        risks = functional.cross_entropy(step.logits['causal'], step.targets, reduction='none')
         membership = membership_of(step.batch.splits, _invariant_head(self, step).num_splits)
         return self.loss_weight * split_means(risks[:, None], membership).sum()
 

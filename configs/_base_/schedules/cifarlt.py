@@ -1,0 +1,7 @@
+optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.2, momentum=0.9, weight_decay=5e-4))
+param_scheduler = [
+    dict(type='LinearLR', start_factor=0.01, end=5, convert_to_iter_based=True),
+    dict(type='MultiStepLR', milestones=[120, 160], gamma=0.01),
+]
+train_cfg = dict(by_epoch=True, max_epochs=200, val_interval=40)
+auto_scale_lr = dict(base_batch_size=256)

@@ -1,0 +1,4 @@
+_base_ = 'resnet32_tde_cifar10lt_ir100.py'
+
+train_dataloader = dict(dataset=dict(ratio=50))
+val_dataloader = dict(dataset=dict(ratio=50))

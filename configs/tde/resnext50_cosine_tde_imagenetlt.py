@@ -1,0 +1,3 @@
+_base_ = 'resnext50_tde_imagenetlt.py'
+
+model = dict(head=dict(layer=dict(groups=1, gamma=0), alpha='auto'))

@@ -1,0 +1,3 @@
+_base_ = 'tiny_tde_cifar100lt.py'
+
+model = dict(head=dict(layer=dict(groups=1, gamma=0)))

@@ -1,0 +1,48 @@
+from typing import Any
+
+import torch
+from mmengine.dist import broadcast
+from mmpretrain.registry import HOOKS
+
+from mmcaam.causal.refits import class_means
+from mmcaam.models import LinearLayer, MemoryHead
+from mmcaam.utils.errors import UserError
+
+from .checked_hook import CheckedHook, StagePlan
+
+
+@HOOKS.register_module()
+class MemoryHook(CheckedHook):
+    """Starts OLTR's second stage from the first one's backbone, classifier and class means."""
+
+    def check(self, plan: StagePlan) -> None:
+        model, previous = plan.model, plan.previous_model
+        if not isinstance(model.head, MemoryHead):
+            raise UserError(
+                f'MemoryHook needs a MemoryHead, but model.head is a {type(model.head).__name__}.'
+            )
+        if (
+            previous is None
+            or not isinstance(getattr(previous.head, 'layer', None), LinearLayer)
+            or _shapes(previous.backbone) != _shapes(model.backbone)
+            or _shapes(previous.head.layer) != _shapes(model.head.hallucinator)
+        ):
+            raise UserError(
+                'MemoryHook starts from a plain model. Add a stage to `stages` that has the same backbone, '
+                'and a PlainHead with a LinearLayer.'
+            )
+
+    @torch.no_grad()
+    def before_train(self, runner: Any) -> None:
+        if runner.iter > 0:
+            return
+        model, previous = runner.bare_model, runner.previous_model()
+        model.backbone.load_state_dict(previous.backbone.state_dict())
+        model.head.hallucinator.load_state_dict(previous.head.layer.state_dict())
+        features, labels = runner.training_features(previous).causal, torch.tensor(runner.data.train_labels)
+        model.head.centroids.copy_(class_means(features, labels, model.head.num_classes))
+        broadcast(model.head.centroids.detach())
+
+
+def _shapes(module: torch.nn.Module) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in module.state_dict().items()}

@@ -1,0 +1,22 @@
+from torch import Tensor, nn
+
+
+class ClassifierLayer(nn.Module):
+    """Features (N, C) to logits (N, K), in two steps. A head builds it, and gives it both widths.
+
+    ``TDEHead`` changes the features between the steps.
+
+    Attributes:
+        groups: The number of equal groups of channels that are normalised apart.
+    """
+
+    groups = 1
+
+    def normalize(self, features: Tensor) -> Tensor:
+        return features
+
+    def score(self, normalized: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.score(self.normalize(features))

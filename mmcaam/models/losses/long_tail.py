@@ -1,0 +1,102 @@
+"""Cross-entropies that take the training set's class sizes into account."""
+
+import math
+
+import torch
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mmcaam.causal.class_weights import effective_number_weights, ldam_margins, log_shares
+from mmcaam.utils.errors import require_range
+
+from ..utils import training_progress
+from .step import Step
+
+
+@MODELS.register_module()
+class ClassBalancedTerm(nn.Module):
+    """Cross-entropy, as a mean weighted by 1 over each class's effective size (Cui et al., 2019).
+
+    Args:
+        beta: From 0 for equal weights, towards 1 for weights of 1 / n.
+        begin: The share of the training steps that come before the weights do: deferred re-weighting.
+    """
+
+    def __init__(self, beta: float = 0.9999, begin: float = 0.0, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        require_range(f'beta of {type(self).__name__}', beta, 0, 0.999999)
+        require_range(f'begin of {type(self).__name__}', begin, 0, 1)
+        self.beta = beta
+        self.begin = begin
+        self.loss_weight = loss_weight
+
+    def logits(self, step: Step) -> Tensor:
+        return step.logits['causal']
+
+    def forward(self, step: Step) -> Tensor:
+        weights = effective_number_weights(step.class_counts, self.beta * (training_progress() >= self.begin))
+        total = functional.cross_entropy(self.logits(step), step.targets, weights, reduction='sum')
+        return self.loss_weight * total / (step.targets * weights).sum()
+
+
+@MODELS.register_module()
+class LDAMTerm(ClassBalancedTerm):
+    """LDAM-DRW (Cao et al., 2019): rare classes must win by a larger margin, and late in training weigh more.
+
+    Args:
+        max_margin: The rarest class's margin, in logits. The paper has 0.5 on cosines that it scales by 30.
+    """
+
+    def __init__(
+        self, max_margin: float = 15.0, beta: float = 0.9999, begin: float = 0.8, loss_weight: float = 1.0
+    ) -> None:
+        super().__init__(beta, begin, loss_weight)
+        require_range('max_margin of LDAMTerm', max_margin, 0, math.inf)
+        self.max_margin = max_margin
+
+    def logits(self, step: Step) -> Tensor:
+        return step.logits['causal'] - step.targets * ldam_margins(step.class_counts, self.max_margin)
+
+
+@MODELS.register_module()
+class BalancedSoftmaxTerm(nn.Module):
+    """Cross-entropy of the logits plus τ times the log of each class's share (Ren et al., 2020).
+
+    The shares explain the imbalance, so the logits alone learn the classifier for balanced classes.
+    """
+
+    def __init__(self, tau: float = 1.0, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        require_range('tau of BalancedSoftmaxTerm', tau, 0, math.inf)
+        self.tau = tau
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        logits = step.logits['causal'] + self.tau * log_shares(step.class_counts)
+        return self.loss_weight * functional.cross_entropy(logits, step.targets)
+
+
+@MODELS.register_module()
+class EqualizationTerm(nn.Module):
+    """Softmax EQL (Tan et al., 2020): other classes' images mostly leave the rare classes' logits alone.
+
+    Args:
+        ignore_prob: The paper's γ, the chance that a rare class is left out of an image's softmax.
+        rare_share: Its λ. A class is rare below this share of the training set.
+    """
+
+    def __init__(self, ignore_prob: float = 0.9, rare_share: float = 5e-3, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        require_range('ignore_prob of EqualizationTerm', ignore_prob, 0, 1)
+        require_range('rare_share of EqualizationTerm', rare_share, 0, 1)
+        self.ignore_prob = ignore_prob
+        self.rare_share = rare_share
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        logits, targets = step.logits['causal'].float(), step.targets
+        is_rare = step.class_counts < self.rare_share * step.class_counts.sum()
+        ignored = is_rare & (targets == 0) & (torch.rand_like(logits) < self.ignore_prob)
+        risks = logits.masked_fill(ignored, -math.inf).logsumexp(1) - (targets * logits).sum(1)
+        return self.loss_weight * risks.mean()

@@ -1,0 +1,3 @@
+from .modulated_attention import ModulatedAttention
+
+__all__ = ['ModulatedAttention']
