@@ -12,7 +12,7 @@ from mmengine.registry import init_default_scope
 
 import mmcaam.register  # noqa: F401
 from mmcaam.datasets.paths import data_path
-from support import small_config, train
+from support import small_config, steps_config, train
 
 # Every stage ends with a collection, which need not walk through all that was imported.
 gc.freeze()
@@ -41,5 +41,14 @@ def finished_run(tmp_path_factory):
     """The config and directory of a small two-stage CaaM run. Tests must not change them."""
     folder = tmp_path_factory.mktemp('finished')
     config = small_config(folder)
+    train(config, folder / 'run')
+    return config, folder / 'run'
+
+
+@pytest.fixture(scope='session')
+def dde_run(tmp_path_factory):
+    """The config and directory of LUCIR with DDE in three steps. Tests must not change them."""
+    folder = tmp_path_factory.mktemp('steps')
+    config = steps_config(folder)
     train(config, folder / 'run')
     return config, folder / 'run'

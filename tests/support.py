@@ -43,6 +43,19 @@ param_scheduler = [dict(type='CosineAnnealingLR', by_epoch=False)]
 train_cfg = dict(max_epochs=3)
 default_hooks = dict(checkpoint=dict(max_keep_ckpts=-1))
 """
+STEPS = """
+_base_ = {base!r}
+pipeline = [dict(type='LoadRGBImage'), dict(type='PackInputs')]
+folders = dict(type='ImageFolder', pipeline=pipeline, _delete_=True)
+train_dataloader = dict(batch_size=16, dataset=dict(folders, data_root={root!r} + '/train'))
+test_dataloader = dict(dataset=dict(folders, data_root={root!r} + '/test'))
+val_dataloader = val_cfg = val_evaluator = None
+incremental = dict(steps=[3, 2, 2], class_order=list('dbfagce'))
+train_cfg = dict(max_epochs=3)
+default_hooks = dict(checkpoint=dict(max_keep_ckpts=-1))
+"""
+# c has fewer images than the budget of 5, and c and e together fewer than the 10 neighbours.
+STEP_SIZES = dict(a=16, b=16, c=1, d=16, e=7, f=16, g=16)
 
 
 def small_config(folder, extra=''):
@@ -63,9 +76,26 @@ def long_tail_config(folder, base='tde/tiny_tde', extra=''):
     return path
 
 
+def steps_config(folder, base='dde/tiny_lucir_dde', extra=''):
+    """Write a tiny incremental config on folders of 3 + 2 + 2 classes, and its data."""
+    if not (folder / 'train').exists():
+        write_folders(folder / 'train', STEP_SIZES)
+        write_folders(folder / 'test', dict.fromkeys(STEP_SIZES, 8), first_seed=100)
+    base_path = str(CONFIGS / f'{base}_cifar100.py')
+    (folder / 'steps.py').write_text(STEPS.format(base=base_path, root=str(folder)))
+    (folder / 'config.py').write_text(f"_base_ = './steps.py'\n{extra}")
+    return folder / 'config.py'
+
+
 def train(config, work_dir, *options, flags=()):
     changes = ['--cfg-options', *options] if options else []
     main(['train', str(config), '--work-dir', str(work_dir), *flags, *changes])
+
+
+def evaluate(config, checkpoint, work_dir, *options):
+    changes = ['--cfg-options', *options] if options else []
+    main(['test', str(config), str(checkpoint), '--work-dir', str(work_dir), *changes])
+    return metrics(work_dir)
 
 
 def refusal(config, tmp_path, *options, flags=()):
@@ -109,6 +139,17 @@ def write_image(path, seed=0, size=(12, 10), image_format='JPEG'):
     path.parent.mkdir(parents=True, exist_ok=True)
     pixels = np.random.default_rng(seed).integers(256, size=(size[1], size[0], 3), dtype=np.uint8)
     Image.fromarray(pixels).save(path, image_format)
+
+
+def write_folders(root, sizes, first_seed=0):
+    """Write a folder for each class, with noisy PNG images whose colour follows from its name."""
+    for name, size in sizes.items():
+        colour = np.random.default_rng(list(name.encode())).integers(160, size=3)
+        (root / name).mkdir(parents=True)
+        for n in range(size):
+            rng = np.random.default_rng([first_seed + n, *name.encode()])
+            pixels = colour + rng.integers(64, size=3) + rng.integers(32, size=(16, 16, 3))
+            Image.fromarray(pixels.astype(np.uint8)).save(root / name / f'{n}.png')
 
 
 def write_cifar(root, num_classes, per_class):

@@ -1,11 +1,12 @@
 """Linear classifiers that are fitted again on fixed features (Kang et al., 2020)."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from .descent import Descent
 
 
 class Linear(NamedTuple):
@@ -13,15 +14,6 @@ class Linear(NamedTuple):
 
     weight: Tensor
     bias: Tensor
-
-
-class Descent(NamedTuple):
-    """The settings of SGD with momentum, on a cosine schedule."""
-
-    epochs: int
-    lr: float
-    weight_decay: float
-    batch_size: int
 
 
 def class_means(features: Tensor, labels: Tensor, num_classes: int) -> Tensor:
@@ -48,9 +40,11 @@ def retrained(
 ) -> Linear:
     """Train a new classifier on classes drawn from ``prior`` (K,): cRT."""
     layer = Linear(features.new_zeros(len(prior), features.shape[1]), features.new_zeros(len(prior)))
-    _descend(
-        lambda rows: functional.linear(features[rows], *layer), [*layer], labels, prior, descent, generator
-    )
+
+    def loss_of(rows: Tensor) -> Tensor:
+        return functional.cross_entropy(functional.linear(features[rows], *layer), labels[rows])
+
+    descent.run(loss_of, layer, labels, prior, generator)
     return layer
 
 
@@ -64,37 +58,9 @@ def rescaled(
 ) -> Linear:
     """Learn only a factor for each class's logit, on classes drawn from ``prior`` (K,): LWS."""
     scales = torch.ones_like(layer.bias)
-    _descend(
-        lambda rows: scales * functional.linear(features[rows], *layer),
-        [scales],
-        labels,
-        prior,
-        descent,
-        generator,
-    )
+
+    def loss_of(rows: Tensor) -> Tensor:
+        return functional.cross_entropy(scales * functional.linear(features[rows], *layer), labels[rows])
+
+    descent.run(loss_of, [scales], labels, prior, generator)
     return Linear(scales[:, None] * layer.weight, scales * layer.bias)
-
-
-@torch.enable_grad()
-def _descend(
-    logits_of: Callable[[Tensor], Tensor],
-    parameters: list[Tensor],
-    labels: Tensor,
-    prior: Tensor,
-    descent: Descent,
-    generator: torch.Generator,
-) -> None:
-    chances = (prior.to(labels.device) / labels.bincount(minlength=len(prior)))[labels].cpu()
-    draws = torch.multinomial(chances, descent.epochs * len(labels), replacement=True, generator=generator)
-    batches = draws.to(labels.device).split(descent.batch_size)
-    for parameter in parameters:
-        parameter.requires_grad_()
-    optimizer = torch.optim.SGD(parameters, descent.lr, momentum=0.9, weight_decay=descent.weight_decay)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, len(batches))
-    for rows in batches:
-        optimizer.zero_grad()
-        functional.cross_entropy(logits_of(rows), labels[rows]).backward()
-        optimizer.step()
-        schedule.step()
-    for parameter in parameters:
-        parameter.requires_grad_(False)

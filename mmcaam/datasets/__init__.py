@@ -2,6 +2,7 @@ from .cifar import CIFARArrays
 from .class_sampler import ClassSampler
 from .context_digits import ContextDigits
 from .context_scenes import ContextScenes
+from .image_folder import ImageFolder
 from .imagenet_lt import ImageNetLT
 from .images import LoadRGBImage
 from .long_tail import LongTailDataset
@@ -14,6 +15,7 @@ __all__ = [
     'ClassSampler',
     'ContextDigits',
     'ContextScenes',
+    'ImageFolder',
     'ImageNetLT',
     'LoadRGBImage',
     'LongTailDataset',

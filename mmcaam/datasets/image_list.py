@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from mmcaam.utils.errors import UserError
 
+from .images import EXTENSIONS
+
 _SEPARATORS = r"""\s,;|"'"""
-_EXTENSION = r'\.(?:jpe?g|png|webp|tiff?|bmp|gif|ppm)'
+_EXTENSION = rf'\.(?:{"|".join(EXTENSIONS)})'
 # Spreadsheets add quotes, empty cells and decimals.
 _ENTRY = re.compile(
     rf'[{_SEPARATORS}]*(?P<path>[^{_SEPARATORS}].*{_EXTENSION})[{_SEPARATORS}]+(?P<label>\d+)(?:\.0+)?[{_SEPARATORS}]*',

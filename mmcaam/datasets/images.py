@@ -1,6 +1,7 @@
 """Reading image files as a person sees them."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from mmcv.transforms import BaseTransform
@@ -11,9 +12,10 @@ from mmcaam.utils.errors import UserError
 
 # Pillow's other formats include EPS, which it decodes by running Ghostscript.
 FORMATS = ('JPEG', 'PNG', 'WEBP', 'TIFF', 'BMP', 'GIF', 'PPM')
+EXTENSIONS = ('jpg', 'jpeg', 'png', 'webp', 'tif', 'tiff', 'bmp', 'gif', 'ppm')
 
 
-def read_image(path: str | Path, min_edge: int | None = None) -> np.ndarray:
+def read_image(path: str | Path | BinaryIO, min_edge: int | None = None) -> np.ndarray:
     """Return an image as (h, w, 3) RGB bytes: upright, in 8 bits, and on white where transparent.
 
     The format is told from the content. A JPEG may be decoded at a smaller size, no less than ``min_edge``.

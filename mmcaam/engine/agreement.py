@@ -3,9 +3,11 @@
 from typing import Any
 
 from mmcaam.datasets.inspection import columns
+from mmcaam.models import CausalClassifier, CollidingEffectTerm, MemoryHead, PrototypeHead
 from mmcaam.utils.errors import UserError
 
-from .hooks import AlphaHook
+from .hooks import AlphaHook, DDEHook, MemoryHook, PrototypeHook
+from .incremental.inheritance import inherit_weights
 
 
 def check_classes(num_classes: int, dataset: Any, phase: str) -> None:
@@ -36,11 +38,29 @@ def check_splits(model: Any, sampler: Any) -> None:
             term.check_sampler(sampler)
 
 
-def check_alpha(model: Any, hooks: list) -> None:
-    if getattr(model.head, 'alpha', None) == 'auto' and not any(
-        isinstance(hook, AlphaHook) for hook in hooks
-    ):
-        raise UserError(
-            "model.head.alpha is 'auto', but nothing would choose it.\n"
-            "Set a number, or add dict(type='AlphaHook') to custom_hooks."
-        )
+def check_incremental_model(model: Any, teacher: Any) -> None:
+    if not isinstance(model, CausalClassifier):
+        raise UserError("Incremental steps need model.type='CausalClassifier', which can have a teacher.")
+    if teacher is not None:
+        inherit_weights(model, teacher)
+        model.learn_from(teacher.eval())
+
+
+def check_hooks_present(model: Any, hooks: list) -> None:
+    """Some parts would silently do nothing without their hook."""
+    needs = [
+        (getattr(model.head, 'alpha', None) == 'auto', "model.head.alpha='auto'", (AlphaHook, DDEHook)),
+        (isinstance(model.head, PrototypeHead), 'PrototypeHead', (PrototypeHook,)),
+        (isinstance(model.head, MemoryHead), 'MemoryHead', (MemoryHook,)),
+        (
+            any(isinstance(part, CollidingEffectTerm) for part in model.modules()),
+            'CollidingEffectTerm',
+            (DDEHook,),
+        ),
+    ]
+    for is_there, part, kinds in needs:
+        if is_there and not any(isinstance(hook, kinds) for hook in hooks):
+            raise UserError(
+                f'{part} works only with {" or ".join(kind.__name__ for kind in kinds)}.\n'
+                'Add that to custom_hooks, or change the model.'
+            )

@@ -13,6 +13,8 @@ from torch.utils.data import DataLoader
 
 from mmcaam.utils.errors import UserError, did_you_mean
 
+from .incremental.protocol import Protocol
+
 
 def _parameters(target: Any) -> tuple[set[str], bool]:
     """Return a callable's argument names, following ``**kwargs`` to its bases, and whether it takes more."""
@@ -45,7 +47,7 @@ _METRIC = Slot(registries.METRICS)
 _HOOK = Slot(registries.HOOKS, extra_keys=('priority',))
 SLOTS = {
     **dict.fromkeys(
-        ('model', 'backbone', 'neck', 'head', 'layer', 'loss', 'losses', 'intervention'), _MODULE
+        ('model', 'backbone', 'neck', 'head', 'layer', 'loss', 'losses', 'base', 'intervention'), _MODULE
     ),
     **dict.fromkeys(('train_dataloader', 'val_dataloader', 'test_dataloader'), _LOADER),
     **dict.fromkeys(('val_evaluator', 'test_evaluator'), _METRIC),
@@ -62,14 +64,15 @@ SLOTS = {
     'train_cfg': Slot(registries.LOOPS, (EpochBasedTrainLoop, IterBasedTrainLoop), ('by_epoch',)),
     'val_cfg': Slot(registries.LOOPS, (ValLoop,)),
     'test_cfg': Slot(registries.LOOPS, (TestLoop,)),
+    'incremental': Slot(defaults=(Protocol,)),
     'randomness': Slot(defaults=(Runner.set_randomness,)),
 }
 # These hold their parts by name.
 NAMED_PARTS = ('losses', 'default_hooks')
 TOP_LEVEL_KEYS = (_parameters(Runner)[0] - {'cfg'}) | {
     'activation_checkpointing', 'check_images', 'compile', 'custom_imports', 'efficient_conv_bn_eval',
-    'find_unused_parameters', 'model_wrapper_cfg', 'runner_type', 'stages', 'sync_bn', 'tta_model',
-    'tta_pipeline',
+    'find_unused_parameters', 'incremental', 'model_wrapper_cfg', 'runner_type', 'stages', 'sync_bn',
+    'tta_model', 'tta_pipeline',
 }  # fmt: skip
 
 
@@ -102,6 +105,8 @@ def _check_value(key: str, value: Any, path: str) -> None:
         _check_stage_names(list(value))
         for name, changes in value.items():
             check_top_level_keys(changes or (), f'{path}.{name}')
+    elif key == 'later':
+        check_top_level_keys(value or (), path)
     elif key in SLOTS:
         if isinstance(value, list | tuple):
             parts = {f'{path}.{position}': part for position, part in enumerate(value)}

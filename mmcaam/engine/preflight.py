@@ -21,13 +21,13 @@ from mmcaam.datasets.batch_loading import load_by_request
 from mmcaam.models import TDEHead
 from mmcaam.utils.errors import UserError, bullet_list, require_count
 
-from .agreement import check_alpha, check_classes, check_splits
+from .agreement import check_classes, check_hooks_present, check_incremental_model, check_splits
 from .hooks.checked_hook import CheckedHook, StagePlan
 from .stage_data import StageData
 
 
-def check_training(data: StageData, previous_model: Any) -> Any:
-    """Check a stage, given the untrained model of the one before it, and return its own."""
+def check_training(data: StageData, previous_model: Any, teacher: Any) -> Any:
+    """Check a stage, given untrained models of the stage and of the step before it, and return its own."""
     cfg = data.cfg
     for key in ('model', 'train_dataloader', 'train_cfg', 'optim_wrapper'):
         if not cfg.get(key):
@@ -35,17 +35,19 @@ def check_training(data: StageData, previous_model: Any) -> Any:
     if cfg.get('load_from') and '://' not in cfg.load_from:
         read_checkpoint(cfg.load_from)
     with _blaming('train_dataloader'):
-        loader = _trial_loader(data, cfg.train_dataloader)
+        loader = _trial_loader(data.attach(cfg.train_dataloader, training=True))
         _check_batch_size(cfg.train_dataloader, loader.sampler)
-        cfg.model.head.setdefault('num_classes', len(data.classes))
+        data.size_head(cfg.model.head)
         check_classes(cfg.model.head.num_classes, data.train, 'train')
         data.plain_train[0]
         batch = next(iter(load_by_request(loader, seed=0)))
     model = _build_model(cfg)
     check_splits(model, loader.sampler)
+    if cfg.get('incremental'):
+        check_incremental_model(model, teacher)
     _check_step(cfg, model, batch)
     _check_schedule(cfg, model)
-    check_alpha(model, _checked_hooks(StagePlan(data, model, previous_model, loader.sampler)))
+    check_hooks_present(model, _checked_hooks(StagePlan(data, model, previous_model, loader.sampler)))
     for phase in ('val', 'test'):
         if cfg.get(f'{phase}_dataloader'):
             _check_evaluation(data, model, phase)
@@ -57,8 +59,10 @@ def check_testing(data: StageData) -> None:
     if not cfg.get('test_dataloader'):
         raise UserError('The config has no test_dataloader. Add one, with test_cfg and test_evaluator.')
     with _blaming('test_dataloader'):
-        classes = data.cache[cfg.test_dataloader.dataset].metainfo.get('classes')
-    if classes:
+        classes = data.evaluation_set(cfg.test_dataloader.dataset).metainfo.get('classes')
+    if cfg.get('incremental'):
+        data.size_head(_classifier_cfg(cfg).head)
+    elif classes:
         _classifier_cfg(cfg).head.setdefault('num_classes', len(classes))
     if cfg.get('load_from') and '://' not in cfg.load_from:
         data.adopt(read_checkpoint(cfg.load_from))
@@ -68,8 +72,8 @@ def check_testing(data: StageData) -> None:
 
 
 def trial_model(data: StageData) -> Any:
-    """Return a stage's untrained model. Its head takes ``num_classes`` from the data if it states none."""
-    data.cfg.model.head.setdefault('num_classes', len(data.classes))
+    """Return a stage's untrained model."""
+    data.size_head(data.cfg.model.head)
     return _build_model(data.cfg)
 
 
@@ -98,8 +102,8 @@ def _build_model(cfg: Config) -> Any:
         return revert_sync_batchnorm(MODELS.build(model_cfg))
 
 
-def _trial_loader(data: StageData, loader_cfg: dict) -> Any:
-    trial = {key: value for key, value in data.attach(loader_cfg).items() if key != 'prefetch_factor'}
+def _trial_loader(loader_cfg: dict) -> Any:
+    trial = {key: value for key, value in loader_cfg.items() if key != 'prefetch_factor'}
     trial |= dict(
         batch_size=min(trial.get('batch_size', 1), 8), num_workers=0, persistent_workers=False, timeout=0
     )
@@ -134,8 +138,11 @@ def _check_step(cfg: Config, model: Any, batch: dict) -> None:
 
 
 def _check_schedule(cfg: Config, model: Any) -> None:
-    for key in ('max_epochs', 'max_iters', 'val_interval'):
-        require_count(f'train_cfg.{key}', cfg.train_cfg.get(key, 1))
+    # No epochs leave a network frozen, for a classifier that a hook fits.
+    for key, minimum in dict(max_epochs=0, max_iters=1, val_interval=1).items():
+        require_count(f'train_cfg.{key}', cfg.train_cfg.get(key, 1), minimum)
+    if cfg.train_cfg.get('max_epochs') == 0:
+        cfg.param_scheduler = None
     with _blaming('optim_wrapper'):
         optimizer = build_optim_wrapper(model, copy.deepcopy(cfg.optim_wrapper))
     schedulers = cfg.get('param_scheduler') or []
@@ -164,7 +171,7 @@ def _checked_hooks(plan: StagePlan) -> list[CheckedHook]:
 def _check_evaluation(data: StageData, model: Any, phase: str) -> None:
     cfg = data.cfg
     with _blaming(f'{phase}_dataloader'):
-        loader = _trial_loader(data, cfg[f'{phase}_dataloader'])
+        loader = _trial_loader(data.attach(cfg[f'{phase}_dataloader'], training=False))
         check_classes(_classifier_cfg(cfg).head.num_classes, loader.dataset, phase)
         batch = next(iter(loader))
     with _blaming('model'), torch.no_grad():

@@ -13,9 +13,10 @@ from torch import Tensor
 
 from mmcaam.causal import refits
 from mmcaam.causal.class_weights import log_shares
-from mmcaam.causal.refits import Descent, Linear
-from mmcaam.utils.errors import require_count, require_range
-from mmcaam.utils.seeding import REFIT, derive_seed
+from mmcaam.causal.refits import Linear
+from mmcaam.utils.errors import require_range
+
+from .fitting import checked_descent, refit_generator
 
 AUTO_TAUS = tuple(tenths / 10 for tenths in range(21))
 
@@ -42,7 +43,7 @@ class RefitData:
 
     @property
     def generator(self) -> torch.Generator:
-        return torch.Generator().manual_seed(derive_seed(self.runner.seed, REFIT))
+        return refit_generator(self.runner)
 
 
 class Refit(ABC):
@@ -72,11 +73,7 @@ class _TrainedRefit(Refit):
     def __init__(
         self, epochs: int = 10, lr: float = 0.1, weight_decay: float = 5e-4, batch_size: int = 128
     ) -> None:
-        for name, count in dict(epochs=epochs, batch_size=batch_size).items():
-            require_count(f'{name} of {type(self).__name__}', count)
-        for name, value in dict(lr=lr, weight_decay=weight_decay).items():
-            require_range(f'{name} of {type(self).__name__}', value, 0, math.inf)
-        self.descent = Descent(epochs, lr, weight_decay, batch_size)
+        self.descent = checked_descent(self, epochs, lr, weight_decay, batch_size)
 
 
 @TASK_UTILS.register_module()

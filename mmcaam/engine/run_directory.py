@@ -4,7 +4,7 @@ import itertools
 import json
 from pathlib import Path
 
-from torch import Tensor
+from torch import nn
 
 from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.structures.model_file import ModelFile
@@ -15,6 +15,7 @@ from .stage_data import StageData
 MODEL_FILE = 'model.pth'
 METRICS_FILE = 'metrics.json'
 ALPHA_PLOT = 'alpha.png'
+MATRIX_FILE, MATRIX_PLOT = 'incremental.json', 'incremental.png'
 
 
 def write_metrics(directory: Path, metrics: dict) -> None:
@@ -22,7 +23,9 @@ def write_metrics(directory: Path, metrics: dict) -> None:
     write_text_atomically(directory / METRICS_FILE, json.dumps(figures, indent=2) + '\n')
 
 
-def write_model(directory: Path, weights: dict[str, Tensor], data: StageData, refits: list[str]) -> None:
+def write_model(
+    directory: Path, model: nn.Module, data: StageData, refits: list[str], incremental: dict | None
+) -> None:
     config = data.cfg.model.to_dict()
     if data.cfg.get('data_preprocessor'):
         config.setdefault('data_preprocessor', data.cfg.data_preprocessor.to_dict())
@@ -34,20 +37,19 @@ def write_model(directory: Path, weights: dict[str, Tensor], data: StageData, re
         'size': list(data.plain_train[0]['inputs'].shape[1:]),
         'short_edge': resize.get('scale'),
     }
-    ModelFile(config, data.classes, data.class_counts, preprocessing, weights, refits).save(
+    weights = {key: value.cpu() for key, value in model.state_dict().items()}
+    ModelFile(config, data.classes, data.seen_counts, preprocessing, weights, refits, incremental).save(
         directory / MODEL_FILE
     )
 
 
 def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:
     """List what an earlier run left that a new one would overwrite, or resume from by mistake."""
-    patterns = (POINTER, MODEL_FILE, METRICS_FILE, ALPHA_PLOT, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
+    names = (POINTER, MODEL_FILE, METRICS_FILE, ALPHA_PLOT, MATRIX_FILE, MATRIX_PLOT)
+    patterns = (*names, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
     files = [path for pattern in patterns for path in sorted(work_dir.glob(pattern))]
-    return files + [
-        directory
-        for directory in stage_dirs
-        if (directory / MODEL_FILE).exists() or (directory / POINTER).exists()
-    ]
+    used = [path for path in stage_dirs if (path / MODEL_FILE).exists() or (path / POINTER).exists()]
+    return files + sorted({work_dir / path.relative_to(work_dir).parts[0] for path in used})
 
 
 def set_aside(work_dir: Path, paths: list[Path]) -> Path:

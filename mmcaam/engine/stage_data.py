@@ -1,39 +1,16 @@
-"""A run's data sets, built and checked once, however many stages use them."""
+"""What a stage trains and is tested on."""
 
-import copy
 from collections import Counter
 from functools import cached_property
 from typing import Any
 
 from mmengine.config import Config
-from mmpretrain.registry import DATASETS
 
-from mmcaam.datasets.inspection import check_images, columns, pipeline_of, with_pipeline
+from mmcaam.datasets.inspection import columns, pipeline_of, with_pipeline
 from mmcaam.evaluation import ShotAccuracy
 from mmcaam.utils.errors import UserError
 
-
-class DatasetCache:
-    """Builds each distinct data set config once.
-
-    Args:
-        decode_images: Whether to decode every image file first, to find the corrupt ones.
-    """
-
-    def __init__(self, decode_images: bool) -> None:
-        self.decode_images = decode_images
-        self._built: dict[str, Any] = {}
-
-    def __getitem__(self, config: dict) -> Any:
-        key = repr(config)
-        if key not in self._built:
-            dataset = DATASETS.build(copy.deepcopy(config))
-            if len(dataset) == 0:
-                raise UserError(f'The data set {config["type"]} has no samples. Check its paths and indices.')
-            if self.decode_images:
-                check_images([path for path in columns(dataset, 'img_path')[0] if path])
-            self._built[key] = dataset
-        return self._built[key]
+from .dataset_cache import DatasetCache
 
 
 class StageData:
@@ -43,25 +20,37 @@ class StageData:
         self.cfg = cfg
         self.cache = cache
 
-    def attach(self, loader_cfg: dict) -> dict:
-        """Return a loader's config with the built data set in it, which mmengine then uses as it is."""
-        return {**loader_cfg, 'dataset': _Uncopied(self.cache[loader_cfg['dataset']])}
-
     @property
-    def train(self) -> Any:
+    def train_config(self) -> dict:
         if not self.cfg.get('train_dataloader'):
             raise UserError("A hook or metric needs the training set. Add the run's train_dataloader.")
-        return self.cache[self.cfg.train_dataloader.dataset]
+        return self.cfg.train_dataloader.dataset
 
     @property
-    def test_pipeline(self) -> list:
+    def evaluation_config(self) -> dict:
         loader = self.cfg.get('test_dataloader') or self.cfg.get('val_dataloader')
         if not loader:
             raise UserError(
                 'The config needs a test_dataloader or a val_dataloader: its pipeline says how the model '
                 'sees images without augmentation.'
             )
-        return pipeline_of(loader.dataset)
+        return loader.dataset
+
+    @cached_property
+    def train(self) -> Any:
+        return self.cache.checked(self.train_config)
+
+    def evaluation_set(self, config: dict) -> Any:
+        return self.cache.checked(config)
+
+    def attach(self, loader_cfg: dict, training: bool) -> dict:
+        """Return a loader's config with the built data set in it, which mmengine then uses as it is."""
+        dataset = self.train if training else self.evaluation_set(loader_cfg['dataset'])
+        return {**loader_cfg, 'dataset': _Uncopied(dataset)}
+
+    @property
+    def test_pipeline(self) -> list:
+        return pipeline_of(self.evaluation_config)
 
     @cached_property
     def plain_train(self) -> Any:
@@ -74,25 +63,37 @@ class StageData:
 
     @cached_property
     def class_counts(self) -> list[int]:
+        """Each class's images in this stage's training set."""
         counts = Counter(self.train_labels)
         named = self.train.metainfo.get('classes') or ()
         stated = self.cfg.model.get('head', {}).get('num_classes')
         return [counts[label] for label in range(len(named) or stated or max(counts) + 1)]
 
     @cached_property
+    def seen_counts(self) -> list[int]:
+        """Each class's images that the model has ever been trained on."""
+        return self.class_counts
+
+    @cached_property
     def classes(self) -> list[str]:
         return list(map(str, self.train.metainfo.get('classes') or range(len(self.class_counts))))
+
+    def size_head(self, head_cfg: dict) -> None:
+        """Take the head's ``num_classes`` from the data, unless the config states it."""
+        if 'num_classes' not in head_cfg:
+            head_cfg['num_classes'] = len(self.classes)
 
     def adopt(self, stored: dict) -> None:
         """Take the classes and their sizes from a ``model.pth``, so that testing needs no training set."""
         if 'class_counts' in stored:
-            self.classes, self.class_counts = stored['classes'], stored['class_counts']
+            self.classes = stored['classes']
+            self.class_counts = self.seen_counts = stored['class_counts']
 
     def inform(self, evaluator: Any) -> Any:
         """Give the class sizes to the metrics that need them."""
         for metric in evaluator.metrics:
             if isinstance(metric, ShotAccuracy) and metric.class_counts is None:
-                metric.class_counts = self.class_counts
+                metric.class_counts = self.seen_counts
         return evaluator
 
 

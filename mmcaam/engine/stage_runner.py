@@ -21,6 +21,7 @@ from mmcaam.utils.files import atomic_path
 
 from .feature_pass import extract_features
 from .hooks.exact_resume_hook import ExactResumeHook
+from .incremental.step_hook import StepHook
 from .run_directory import MODEL_FILE
 from .stage_data import StageData
 
@@ -33,12 +34,16 @@ class StageRunner(Runner):
         previous_file: The previous stage's ``model.pth``, if there is one.
         is_resuming: True while a checkpoint is being loaded to resume from, and not for its weights alone.
         refits: The names of the refits that the model's weights have had.
+        step: In an incremental step, what its hooks share.
+        tested_file: In a test of a ``model.pth``, its content. None in training, and for a checkpoint.
     """
 
     data: StageData
     previous_file: Path | None = None
     is_resuming = False
     refits: list[str]
+    step: StepHook | None = None
+    tested_file: dict | None = None
     _trains = False
 
     @property
@@ -109,8 +114,9 @@ class StageRunner(Runner):
         return super().wrap_model(model_wrapper_cfg, model)
 
     def build_dataloader(self, dataloader: Any, seed: int | None = None, diff_rank_seed: bool = False) -> Any:
-        built = super().build_dataloader(self.data.attach(dataloader), seed, diff_rank_seed)
-        return load_by_request(built, self.seed) if dataloader is self._train_dataloader else built
+        training = dataloader is self._train_dataloader
+        built = super().build_dataloader(self.data.attach(dataloader, training), seed, diff_rank_seed)
+        return load_by_request(built, self.seed) if training else built
 
     @master_only
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
@@ -135,8 +141,8 @@ class StageRunner(Runner):
         check_format(checkpoint, filename)
         if self.is_resuming or not self._trains:
             _require_fit(checkpoint.get('state_dict', checkpoint), self.bare_model, filename)
-        if not self._trains:
-            self.refits = list(checkpoint.get('refits', ()))
+        if not self._trains and 'classes' in checkpoint:
+            self.tested_file, self.refits = checkpoint, list(checkpoint.get('refits', ()))
         return checkpoint
 
     def close(self) -> None:

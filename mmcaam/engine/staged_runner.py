@@ -19,11 +19,14 @@ from mmcaam.structures.model_file import check_format
 from mmcaam.utils.errors import UserError
 
 from .config_keys import check_config_keys
+from .dataset_cache import DatasetCache
+from .incremental.step_data import StepData
+from .incremental.step_hook import StepHook
 from .preflight import check_testing, check_training, trial_model
 from .run_directory import MODEL_FILE, earlier_results, set_aside, write_metrics, write_model
-from .stage_data import DatasetCache, StageData
+from .stage_data import StageData
 from .stage_runner import StageRunner
-from .stages import expand_stages
+from .stages import Stage, expand_stages
 
 # mmengine shares logs between runners of one name, and its own names only change each second.
 _runner_numbers = itertools.count(1)
@@ -41,8 +44,9 @@ class StagedRunner:
         self.cfg = cfg
         self.work_dir = Path(cfg.work_dir)
         self.stages = expand_stages(cfg)
-        for stage in self.stages[:-1]:
-            check_config_keys(stage, prefix=f'stages.{Path(stage.work_dir).name}.')
+        for stage in self.stages:
+            if stage.name or stage.step == 1:
+                check_config_keys(stage.cfg, f'stages.{stage.name}.' if stage.name else 'incremental.later.')
         self._datasets = DatasetCache(decode_images=cfg.get('check_images', True))
         start_processes(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg', {}))
 
@@ -55,16 +59,16 @@ class StagedRunner:
         first, checkpoint = self._resume_point()
         seed = self._seed(checkpoint)
         for stage in self.stages:
-            stage.randomness = {**stage.get('randomness', {}), 'seed': seed}
+            stage.cfg.randomness = {**stage.cfg.get('randomness', {}), 'seed': seed}
         self._check_stages(first)
         if not self.cfg.get('resume'):
             self._keep_earlier_results()
 
         for position in range(first, len(self.stages)):
-            stage = self.stages[position]
-            stage.resume = position == first and checkpoint is not None
-            if stage.resume:
-                stage.load_from = str(checkpoint)
+            cfg = self.stages[position].cfg
+            cfg.resume = position == first and checkpoint is not None
+            if cfg.resume:
+                cfg.load_from = str(checkpoint)
             model = self._train_stage(position)
             gc.collect()
         return model
@@ -84,43 +88,63 @@ class StagedRunner:
 
     @cached_property
     def _tester(self) -> StageRunner:
-        stage = self.stages[-1]
-        stage.resume = False
-        data = StageData(stage, self._datasets)
+        source = self.cfg.get('load_from')
+        stage, previous_step_file = self._stage_that_wrote(Path(source or '').resolve())
+        stage.cfg.merge_from_dict(dict(resume=False, load_from=source, work_dir=str(self.work_dir)))
+        data = self._data(stage, previous_step_file)
         with DefaultScope.overwrite_default_scope('mmpretrain'):
             check_testing(data)
-        return self._build(data)
+        return self._build(stage, data)
+
+    def _stage_that_wrote(self, weights: Path) -> tuple[Stage, Path | None]:
+        """Return the step whose folder holds the weights, and the previous step's file in the same run."""
+        earlier = {stage.directory.name: stage for stage in self.stages[:-1] if stage.is_step}
+        stage = earlier.get(weights.parent.name, self.stages[-1])
+        run = weights.parents[1] if weights.parent.name in earlier else weights.parent
+        previous = stage.previous_step_file
+        return stage, previous and run / previous.relative_to(self.work_dir)
+
+    def _data(self, stage: Stage, previous_step_file: Path | None = None) -> StageData:
+        if stage.step is None:
+            return StageData(stage.cfg, self._datasets)
+        return StepData(stage.cfg, self._datasets, stage.step, previous_step_file)
 
     def _check_stages(self, first: int) -> None:
-        with DefaultScope.overwrite_default_scope('mmpretrain'):
-            model = trial_model(StageData(self.stages[first - 1], self._datasets)) if first else None
-            for stage in self.stages[first:]:
-                model = check_training(StageData(stage, self._datasets), previous_model=model)
+        model = teacher = None
+        for position, stage in enumerate(self.stages):
+            with DefaultScope.overwrite_default_scope('mmpretrain'):
+                if position < first:
+                    model = trial_model(self._data(stage))
+                else:
+                    model = check_training(self._data(stage), model, teacher if stage.is_step else None)
+            if stage.is_step:
+                teacher = model
 
-    def _build(self, data: StageData) -> StageRunner:
-        stage = data.cfg
-        stage.experiment_name = (
-            f'{stage.get("experiment_name") or Path(stage.work_dir).name}_{next(_runner_numbers)}'
-        )
-        stage.setdefault('default_scope', 'mmpretrain')
-        runner = StageRunner.from_cfg(stage)
+    def _build(self, stage: Stage, data: StageData) -> StageRunner:
+        cfg = stage.cfg
+        cfg.experiment_name = f'{cfg.get("experiment_name") or stage.directory.name}_{next(_runner_numbers)}'
+        cfg.setdefault('default_scope', 'mmpretrain')
+        runner = StageRunner.from_cfg(cfg)
         runner.data, runner.refits = data, []
+        if stage.is_step and isinstance(data, StepData):
+            runner.step = StepHook(runner, data)
+            runner.register_hook(runner.step)
         return runner
 
     def _train_stage(self, position: int) -> Any:
-        runner = self._build(StageData(self.stages[position], self._datasets))
-        directory = Path(runner.work_dir)
+        stage = self.stages[position]
+        runner = self._build(stage, self._data(stage, stage.previous_step_file))
         if position > 0:
-            runner.previous_file = Path(self.stages[position - 1].work_dir, MODEL_FILE)
+            runner.previous_file = self.stages[position - 1].directory / MODEL_FILE
         runner.train()
-        metrics = runner.test_loop.run() if runner.cfg.get('test_dataloader') else None
+        metrics = runner.test_loop.run() if stage.cfg.get('test_dataloader') else None
+        incremental = runner.step.result() if runner.step else None
         if is_main_process():
             if metrics is not None:
-                write_metrics(directory, metrics)
+                write_metrics(stage.directory, metrics)
             # Written last: it marks the stage as finished.
-            weights = {key: value.cpu() for key, value in runner.bare_model.state_dict().items()}
-            write_model(directory, weights, runner.data, runner.refits)
-            runner.logger.info(f'Saved {directory / MODEL_FILE}')
+            write_model(stage.directory, runner.bare_model, runner.data, runner.refits, incremental)
+            runner.logger.info(f'Saved {stage.directory / MODEL_FILE}')
         barrier()
         runner.close()
         return runner.bare_model
@@ -132,10 +156,10 @@ class StagedRunner:
             return 0, None
         if self.cfg.get('load_from') and self.cfg.resume != 'auto':
             checkpoint = Path(self.cfg.load_from)
-            positions = {Path(stage.work_dir).resolve(): n for n, stage in enumerate(self.stages)}
+            positions = {stage.directory.resolve(): n for n, stage in enumerate(self.stages)}
             return positions.get(checkpoint.resolve().parent, last), checkpoint
         for position in reversed(range(len(self.stages))):
-            directory = Path(self.stages[position].work_dir)
+            directory = self.stages[position].directory
             if position < last and (directory / MODEL_FILE).exists():
                 return position + 1, None
             if latest := latest_checkpoint(directory):
@@ -157,7 +181,7 @@ class StagedRunner:
         return content['meta']['seed']
 
     def _keep_earlier_results(self) -> None:
-        paths = earlier_results(self.work_dir, [Path(stage.work_dir) for stage in self.stages[:-1]])
+        paths = earlier_results(self.work_dir, [stage.directory for stage in self.stages[:-1]])
         source = Path(self.cfg.get('load_from') or '').resolve()
         if any(source.is_relative_to(path.resolve()) for path in paths):
             raise UserError(

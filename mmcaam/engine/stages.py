@@ -1,5 +1,7 @@
 """Expand a config into the ordinary configs of its stages."""
 
+import copy
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +14,73 @@ from mmcaam.compat.config_text import CachedTextConfig
 from mmcaam.compat.mixed_precision import GPU_AMP_KEYS, CPUAmpOptimWrapper
 from mmcaam.utils.errors import UserError
 
+from .incremental.protocol import Protocol
+from .run_directory import MODEL_FILE
+
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 
 
-def expand_stages(cfg: Config) -> list[Config]:
+@dataclass(frozen=True)
+class Stage:
+    """One ordinary run.
+
+    Attributes:
+        name: Its key in ``stages``, or None for the config itself.
+        step: The incremental step that it is part of, if there are any.
+        previous_step_file: The ``model.pth`` of the step before that one.
+    """
+
+    cfg: Config
+    name: str | None = None
+    step: int | None = None
+    previous_step_file: Path | None = None
+
+    @property
+    def directory(self) -> Path:
+        return Path(self.cfg.work_dir)
+
+    @property
+    def is_step(self) -> bool:
+        """Whether it trains a step's own model, and not one that only prepares for it."""
+        return self.step is not None and self.name is None
+
+
+def expand_stages(cfg: Config) -> list[Stage]:
     """Return the configs in ``stages``, each in a folder of its name, and then the config itself.
 
     A stage is written as changes to the config. They merge as in config inheritance, except that a dict
-    with a ``type`` replaces the old one whole.
+    with a ``type`` replaces the old one whole. With ``incremental``, all that is repeated for each step,
+    in a folder ``step_N`` for all but the last.
     """
-    changes_by_name = cfg.get('stages') or {}
+    if not cfg.get('incremental'):
+        return _expand(cfg.to_dict(), cfg.filename)
+    protocol = Protocol(**cfg.incremental)
+    stages: list[Stage] = []
+    for step in range(len(protocol.steps)):
+        content = cfg.to_dict()
+        if step < len(protocol.steps) - 1:
+            content['work_dir'] = str(Path(cfg.work_dir, f'step_{step}'))
+        if step > 0:
+            content = _overlay(content | dict(load_from=None), content['incremental'].get('later') or {})
+        previous = stages[-1].directory / MODEL_FILE if stages else None
+        stages += [
+            replace(stage, step=step, previous_step_file=previous) for stage in _expand(content, cfg.filename)
+        ]
+    return stages
+
+
+def _expand(content: dict, filename: str | None) -> list[Stage]:
+    changes_by_name = content.get('stages') or {}
     if not isinstance(changes_by_name, dict):
         raise UserError('stages must be a dict from names to changes, such as dict(plain=dict(model=...)).')
-    contents = []
+    contents: dict[str | None, dict] = {}
     for name, changes in changes_by_name.items():
         if changes is not None:
-            own = dict(work_dir=str(Path(cfg.work_dir, name)), load_from=None, stages=None)
-            contents.append(_overlay(cfg.to_dict() | own, changes.to_dict()))
+            own = dict(work_dir=str(Path(content['work_dir'], name)), load_from=None, stages=None)
+            contents[name] = _overlay(content | own, changes)
     return [
-        _with_workarounds(CachedTextConfig(content, filename=cfg.filename))
-        for content in [*contents, cfg.to_dict()]
+        Stage(_with_workarounds(CachedTextConfig(copy.deepcopy(own), filename=filename)), name)
+        for name, own in (contents | {None: content}).items()
     ]
 
 

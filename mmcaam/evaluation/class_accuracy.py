@@ -28,7 +28,7 @@ def shot_accuracies(hits: Tensor, labels: Tensor, train_counts: Sequence[int]) -
     return {name: accuracies[members].mean().item() for name, members in buckets.items() if members.any()}
 
 
-class _ClassMetric(BaseMetric):
+class ClassMetric(BaseMetric):
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         self.results.extend((int(sample['pred_label']), int(sample['gt_label'])) for sample in data_samples)
 
@@ -39,7 +39,7 @@ class _ClassMetric(BaseMetric):
 
 
 @METRICS.register_module()
-class BalancedAccuracy(_ClassMetric):
+class BalancedAccuracy(ClassMetric):
     """The mean of the classes' accuracies, in percent."""
 
     default_prefix = 'accuracy'
@@ -49,7 +49,7 @@ class BalancedAccuracy(_ClassMetric):
 
 
 @METRICS.register_module()
-class ShotAccuracy(_ClassMetric):
+class ShotAccuracy(ClassMetric):
     """Mean accuracy in percent of the classes with ``many`` (over 100), ``medium`` and ``few`` (under 20)
     training images. An empty bucket is left out.
 

@@ -10,6 +10,7 @@ CONTEXT_COLUMNS = {
     'unseen contexts': 'context/unseen',
 }
 SHOT_COLUMNS = {'all': 'accuracy/top1', 'many': 'shot/many', 'medium': 'shot/medium', 'few': 'shot/few'}
+INCREMENTAL_COLUMNS = {name: f'incremental/{name}' for name in ('average', 'last', 'forgetting')}
 
 
 def results_table(runs: Mapping[str, Sequence[Mapping[str, float]]], columns: Mapping[str, str]) -> str:

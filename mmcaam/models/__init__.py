@@ -1,16 +1,23 @@
 from .augments import BatchRandomCrop, BatchRandomFlip, ContextSwap
-from .backbones import CaaMResNet, CBAMResNet, CIFARResNet, LocalNet
+from .backbones import CaaMResNet, CBAMResNet, CIFARResNet, LocalNet, SignedResNet
 from .classifiers import BatchPreprocessor, CausalClassifier
-from .heads import InvariantHead, MemoryHead, PlainHead, StreamHead, TDEHead
-from .layers import ClassifierLayer, LinearLayer, NormalizedLayer
+from .heads import InvariantHead, MemoryHead, PlainHead, PrototypeHead, StreamHead, TDEHead
+from .layers import ClassifierLayer, LinearLayer, NormalizedLayer, ProxyLayer
 from .losses import (
     BalancedSoftmaxTerm,
     BilateralTerm,
     CentroidTerm,
     ClassBalancedTerm,
+    CollidingEffectTerm,
     CrossEntropyTerm,
     EqualizationTerm,
+    FeatureDistillationTerm,
     LDAMTerm,
+    MarginRankingTerm,
+    NCATerm,
+    SigmoidDistillationTerm,
+    SoftDistillationTerm,
+    SpatialDistillationTerm,
     SplitRiskTerm,
     Step,
     UpstreamTerm,
@@ -31,17 +38,27 @@ __all__ = [
     'CentroidTerm',
     'ClassBalancedTerm',
     'ClassifierLayer',
+    'CollidingEffectTerm',
     'ContextSwap',
     'CrossEntropyTerm',
     'EqualizationTerm',
+    'FeatureDistillationTerm',
     'InvariantHead',
     'LDAMTerm',
     'LinearLayer',
     'LocalNet',
+    'MarginRankingTerm',
     'MemoryHead',
     'ModulatedAttention',
+    'NCATerm',
     'NormalizedLayer',
     'PlainHead',
+    'PrototypeHead',
+    'ProxyLayer',
+    'SigmoidDistillationTerm',
+    'SignedResNet',
+    'SoftDistillationTerm',
+    'SpatialDistillationTerm',
     'SplitRiskTerm',
     'Step',
     'StreamHead',

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from mmengine.logging import MessageHub
 from mmpretrain.models import ImageClassifier
@@ -9,14 +9,18 @@ from mmcaam.structures import Features, StreamMaps
 
 
 @contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
-    """Put a module in eval mode for a while."""
+def in_mode(module: nn.Module, training: bool) -> Iterator[None]:
     was_training = module.training
-    module.eval()
+    module.train(training)
     try:
         yield
     finally:
         module.train(was_training)
+
+
+def evaluating(module: nn.Module) -> AbstractContextManager[None]:
+    """Put a module in eval mode for a while."""
+    return in_mode(module, training=False)
 
 
 def training_progress() -> float:
@@ -25,14 +29,24 @@ def training_progress() -> float:
     return hub.get_info('iter', 0) / hub.get_info('max_iters', 1)
 
 
-def extract_streams(model: ImageClassifier, inputs: Tensor) -> Features:
-    """Return the causal, confounder and mixed vectors of preprocessed images."""
+def streams_of(model: ImageClassifier, maps: tuple[Tensor, ...]) -> Features:
+    """Return the causal, confounder and mixed vectors of a backbone's output."""
 
-    def vectors(maps: tuple[Tensor, ...]) -> Tensor:
-        return (model.neck(maps) if model.with_neck else maps)[-1]
+    def vectors(stream: tuple[Tensor, ...]) -> Tensor:
+        return (model.neck(stream) if model.with_neck else stream)[-1]
 
-    maps = model.backbone(inputs)
     causal = vectors(maps)
     if isinstance(maps, StreamMaps):
         return Features(causal, vectors((maps.confounder,)), vectors((maps.mixed,)))
     return Features(causal, causal, causal)
+
+
+def extract_streams(model: ImageClassifier, inputs: Tensor) -> Features:
+    """Return the vectors of preprocessed images."""
+    return streams_of(model, model.backbone(inputs))
+
+
+def plain_logits(head: nn.Module, features: Tensor) -> Tensor:
+    """Return the logits that training sees, without what a head does only at inference."""
+    with in_mode(head, training=True):
+        return head((features,))

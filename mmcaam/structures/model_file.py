@@ -37,6 +37,7 @@ class ModelFile:
     preprocessing: dict
     state_dict: dict[str, Tensor]
     refits: Sequence[str] = ()
+    incremental: dict | None = None
 
     def save(self, path: Path) -> None:
         content = {**vars(self), 'model': plain_config(self.model), 'format_version': FORMAT_VERSION}

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 # What a seed is for. As part of its key, it keeps different uses at one step apart.
-DATA, STEP, PARTITION, REBOOT, REFIT = range(5)
+DATA, STEP, PARTITION, REBOOT, REFIT, NEIGHBOURS = range(6)
 
 
 def derive_seed(*key: int) -> int:

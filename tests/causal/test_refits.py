@@ -5,6 +5,7 @@ from torch.nn.functional import linear, normalize
 from torch.testing import assert_close
 
 from mmcaam.causal import refits
+from mmcaam.causal.descent import Descent
 from mmcaam.causal.selection import prior_weights, surest_gain
 
 LABELS = torch.tensor([0] * 300 + [1] * 60 + [2] * 12)
@@ -29,7 +30,7 @@ def test_tau_norm():
 
 
 def test_retraining_approaches_class_weighted_logistic_regression(features):
-    descent = refits.Descent(epochs=300, lr=0.1, weight_decay=0, batch_size=256)
+    descent = Descent(epochs=300, lr=0.1, weight_decay=0, batch_size=256)
     layer = refits.retrained(features, LABELS, BALANCED, descent, torch.Generator().manual_seed(0))
     reference = (
         LogisticRegression(C=1e4, class_weight='balanced').fit(features, LABELS).predict_proba(features)
@@ -38,7 +39,7 @@ def test_retraining_approaches_class_weighted_logistic_regression(features):
 
 
 def test_weight_scaling_keeps_directions_and_helps_the_rare_class(features):
-    descent, generator = refits.Descent(30, 0.1, 0, 128), torch.Generator().manual_seed(0)
+    descent, generator = Descent(30, 0.1, 0, 128), torch.Generator().manual_seed(0)
     skewed = refits.retrained(features, LABELS, LABELS.bincount().float(), descent, generator)
     scaled = refits.rescaled(skewed, features, LABELS, BALANCED, descent, generator)
     assert_close(normalize(scaled.weight).abs(), normalize(skewed.weight).abs())

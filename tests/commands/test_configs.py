@@ -3,23 +3,48 @@
 import pytest
 
 from mmcaam.apis.configs import LOADERS, build_runner, load_config
-from support import CONFIGS, metrics, write_cifar, write_imagenet_lt, write_nico_subset
+from support import CONFIGS, metrics, write_cifar, write_folders, write_imagenet_lt, write_nico_subset
+
+
+def shrink_steps(cfg, folder):
+    order, steps = cfg.incremental.class_order, cfg.incremental.steps
+    assert sum(steps) == (1000 if isinstance(order, int) else len(set(order)))
+    cfg.incremental.update(steps=[3, 2], class_order=[4, 2, 0, 1, 3])
+    if cfg.train_dataloader.dataset.type == 'ImageFolder':
+        for split in ('train', 'val'):
+            write_folders(folder / 'imagenet' / split, dict.fromkeys('abcde', 1))
+        cfg.train_dataloader.dataset.pipeline[1].scale = cfg.test_dataloader.dataset.pipeline[2].crop_size = (
+            64
+        )
+    else:
+        write_cifar(folder, 100, per_class=4)
+        cfg.train_dataloader.dataset.update(
+            {'reserve': 1} if 'reserve' in cfg.train_dataloader.dataset else {}
+        )
+    cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = None
+    cfg.test_evaluator = dict(type='Accuracy')
 
 
 def shrink_data(cfg, folder, request):
     dataset = cfg.train_dataloader.dataset
-    if dataset.type in ('NICO', 'ImageNetLT', 'LongTailDataset'):
-        request.getfixturevalue('monkeypatch').setenv('MMCAAM_DATA', str(folder))
-    elif dataset.type != 'ContextDigits':
+    if dataset.type == 'ContextScenes':
         request.getfixturevalue('real_data')
-    cfg.test_dataloader.dataset.indices = 2
+    else:
+        request.getfixturevalue('monkeypatch').setenv('MMCAAM_DATA', str(folder))
+    if 'incremental' in cfg:
+        shrink_steps(cfg, folder)
+        return
 
+    test_set = cfg.test_dataloader.dataset
+    test_set.get('dataset', test_set).indices = 2
     if dataset.type == 'LongTailDataset':
         write_cifar(folder, dataset.dataset.num_classes, per_class=5)
         dataset.dataset.indices = cfg.val_dataloader.dataset.dataset.indices = 40
         cfg.train_dataloader.batch_size = 8
     elif dataset.type == 'ImageNetLT':
         write_imagenet_lt(folder)
+        dataset.pipeline[1].scale = cfg.test_dataloader.dataset.pipeline[2].crop_size = 64
+        cfg.val_dataloader.dataset.pipeline[2].crop_size = 64
     else:
         if dataset.type == 'NICO':
             write_nico_subset(folder)
@@ -29,7 +54,10 @@ def shrink_data(cfg, folder, request):
 
 @pytest.mark.parametrize('path', sorted(CONFIGS.glob('[!_]*/*.py')), ids=lambda path: path.stem)
 def test_config_trains(path, tmp_path, request):
-    cfg = load_config(path, work_dir=tmp_path / 'run')
+    cfg = load_config(
+        path, {'default_hooks.checkpoint.interval': -1, 'default_hooks.checkpoint.save_last': False}
+    )
+    cfg.work_dir = str(tmp_path / 'run')
     shrink_data(cfg, tmp_path, request)
     for loader in filter(None, map(cfg.get, LOADERS)):
         loader.num_workers = 0

@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import sys
 
@@ -8,7 +9,16 @@ import torch
 from mmcaam.datasets import ContextDigits
 from mmcaam.engine import extract_features
 from mmcaam.structures.model_file import ModelFile
-from support import ROOT, long_tail_config, metrics, on_cpu_only, run, same_weights, small_config
+from support import (
+    ROOT,
+    long_tail_config,
+    metrics,
+    on_cpu_only,
+    run,
+    same_weights,
+    small_config,
+    steps_config,
+)
 
 pytestmark = on_cpu_only
 
@@ -101,3 +111,34 @@ def test_two_processes_end_with_the_direction_of_their_joint_batches(tmp_path):
     for own, other in zip(first_means, second_means, strict=True):
         moving = 0.9 * moving + (own + other) / 2
     torch.testing.assert_close(first['direction.moving_sum'], moving)
+
+
+STEP_RECORDER = """
+import torch
+from mmengine.hooks import Hook
+from mmpretrain.registry import HOOKS
+
+@HOOKS.register_module()
+class Recorder(Hook):
+    def after_test(self, runner):
+        model = runner.bare_model
+        exemplars = runner.step.result()['exemplars']
+        state = dict(exemplars=exemplars, weights=model.state_dict(), bank=model.losses.classify.bank)
+        torch.save(state, f'{runner.work_dir}/rank_{runner.rank}.pt')
+"""
+
+
+def test_two_processes_keep_the_same_exemplars_and_bank_and_resume(tmp_path):
+    (tmp_path / 'recorder.py').write_text(STEP_RECORDER)
+    steps_config(tmp_path, extra=CONFIG)
+    work_dir = tmp_path / 'run'
+    launch(tmp_path, 'dist_train.sh', 2, '--work-dir', work_dir)
+    for directory, kept in ((work_dir / 'step_1', 25), (work_dir, 31)):
+        first, second = (torch.load(directory / f'rank_{rank}.pt') for rank in (0, 1))
+        torch.testing.assert_close(first, second, rtol=0, atol=0)
+        assert len(first['exemplars']['labels']) == kept
+
+    again = shutil.copytree(work_dir, tmp_path / 'again')
+    (again / 'model.pth').unlink()
+    launch(tmp_path, 'dist_train.sh', 2, '--work-dir', again, '--resume', again / 'step_1/epoch_1.pth')
+    assert same_weights(again, work_dir)

@@ -6,17 +6,10 @@ import pytest
 import torch
 from PIL import Image
 
-from mmcaam.cli import main
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.engine.class_prior import class_prior
 from mmcaam.structures.model_file import ModelFile
-from support import long_tail_config, metrics, on_cpu_only, refusal, same_weights, train, weights
-
-
-def evaluate(config, checkpoint, work_dir, *options):
-    changes = ['--cfg-options', *options] if options else []
-    main(['test', str(config), str(checkpoint), '--work-dir', str(work_dir), *changes])
-    return metrics(work_dir)
+from support import evaluate, long_tail_config, metrics, on_cpu_only, refusal, same_weights, train, weights
 
 
 def trained(factory, base):
@@ -138,7 +131,7 @@ def test_ways_to_state_a_prior(prior):
         ('tde/tiny_tde', 'model.head.layer.groups=3', 'cannot cut 128 features into 3 equal groups'),
         ('tde/tiny_tde', 'model.head.alpha=high', "must be a number or 'auto'"),
         ('tde/tiny_tde', 'model.head.loss.type=FocalLoss', 'UpstreamTerm'),
-        ('tde/tiny_tde', 'custom_hooks=[]', 'nothing would choose it'),
+        ('tde/tiny_tde', 'custom_hooks=[]', 'works only with AlphaHook'),
         ('tde/tiny_tde', 'custom_hooks.0.prior=uniform', "must be 'balanced', 'train', or a count"),
         ('tde/tiny_tde', 'custom_hooks.0.prior=[1,2]', '2 counts, but there are 10 classes'),
         ('tde/tiny_tde', f'custom_hooks.0.prior={[0] * 10}', 'not all 0'),

@@ -11,7 +11,7 @@ import pytest
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.engine.hooks.exact_resume_hook import ExactResumeHook
-from support import ROOT, logs, metrics, on_cpu_only, same_weights, small_config, train
+from support import ROOT, logs, metrics, on_cpu_only, same_weights, small_config, steps_config, train
 
 pytestmark = on_cpu_only
 
@@ -105,3 +105,28 @@ def test_a_finished_run_resumes_for_more_epochs(finished_run, tmp_path):
     assert read_checkpoint(work_dir / 'epoch_4.pth')['meta']['iter'] == 16
     assert not (finished / 'epoch_4.pth').exists()
     assert "keeps the checkpoint's schedule" in logs(work_dir)
+
+
+def test_killed_by_a_signal_in_the_second_incremental_step(dde_run, tmp_path):
+    config, unbroken = dde_run
+    with subprocess.Popen(
+        [sys.executable, ROOT / 'tools/train.py', config, '--work-dir', tmp_path], stdout=subprocess.DEVNULL
+    ) as process:
+        while process.poll() is None and not (tmp_path / 'step_1/last_checkpoint').exists():
+            time.sleep(0.002)
+        process.kill()
+    assert not (tmp_path / 'step_1/model.pth').exists()
+    train(config, tmp_path, flags=['--resume'])
+    assert same_weights(tmp_path, unbroken)
+    assert metrics(tmp_path) == metrics(unbroken)
+
+
+@pytest.mark.parametrize('base', ['dde/tiny_podnet_dde', 'dde/tiny_lucir_dde_exact', 'baselines/tiny_bic'])
+def test_stopped_in_the_middle_of_an_incremental_step(tmp_path, base):
+    config = steps_config(tmp_path, base)
+    train(config, tmp_path / 'unbroken')
+    # The first step has 9 iterations, and so has the second.
+    interrupt(config, tmp_path / 'broken', ExactResumeHook, 'before_train_iter', 14)
+    assert (tmp_path / 'broken/step_1/epoch_1.pth').exists()
+    train(config, tmp_path / 'broken', flags=['--resume'])
+    assert same_weights(tmp_path / 'broken', tmp_path / 'unbroken')

@@ -137,9 +137,8 @@ def test_tiny_configs_on_one_data_set_see_equally_many_images(path):
         stages = [config, *config.get('stages', {}).values()]
         return sum(stage.train_cfg.max_epochs for stage in stages)
 
-    (baseline,) = (
-        name for name in ('cbam_digits', 'cbam_scenes', 'ce_cifar100lt') if name.split('_')[1] in path.stem
-    )
+    baselines = ('cbam_digits', 'cbam_scenes', 'ce_cifar100lt', 'replay_cifar100')
+    (baseline,) = (name for name in baselines if name.split('_')[1] in path.stem.split('_'))
     assert epochs(load_config(path)) == epochs(load_config(CONFIGS / f'baselines/tiny_{baseline}.py'))
 
 

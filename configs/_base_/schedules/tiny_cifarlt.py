@@ -1,4 +1,4 @@
-optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.3, momentum=0.9, nesterov=True, weight_decay=5e-4))
+optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.6, momentum=0.9, nesterov=True, weight_decay=5e-4))
 # The cosine has no end of its own, so it follows train_cfg.max_epochs.
 param_scheduler = [
     dict(type='LinearLR', start_factor=0.025, by_epoch=False, end=80),

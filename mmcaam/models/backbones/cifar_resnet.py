@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from mmcaam.utils.errors import UserError, require_count
 
+from .signed_resnet import SignedBlock
+
 
 class PaddedShortcut(nn.Module):
     """Halves the map and doubles the channels with zeros, without weights."""
@@ -36,6 +38,7 @@ class CIFARResNet(BaseModule):
         last_blocks: Copies of the last block that run side by side. BBN and TDE have two, which doubles
             the output's channels.
         stem_stride: 2 makes the network four times cheaper.
+        signed: Leave the last ReLU out, as LUCIR and PODNet do.
         out_indices: The stages whose maps are returned.
     """
 
@@ -45,6 +48,7 @@ class CIFARResNet(BaseModule):
         base_channels: int = 16,
         last_blocks: int = 1,
         stem_stride: int = 1,
+        signed: bool = False,
         out_indices: Sequence[int] = (2,),
         init_cfg: dict | None = None,
     ) -> None:
@@ -57,13 +61,15 @@ class CIFARResNet(BaseModule):
         self.out_indices = out_indices
         self.stem = ConvModule(3, base_channels, 3, stem_stride, padding=1, norm_cfg=dict(type='BN'))
 
+        per_stage = depth // 6
+
         def block(stage: int, index: int) -> nn.Module:
             width = base_channels * 2**stage
+            kind = SignedBlock if signed and (stage, index) == (2, per_stage - 1) else BasicBlock
             if stage and not index:
-                return BasicBlock(width // 2, width, stride=2, downsample=PaddedShortcut())
-            return BasicBlock(width, width)
+                return kind(width // 2, width, stride=2, downsample=PaddedShortcut())
+            return kind(width, width)
 
-        per_stage = depth // 6
         blocks = [[block(stage, index) for index in range(per_stage)] for stage in range(3)]
         if last_blocks > 1:
             blocks[-1][-1] = Parallel(block(2, per_stage - 1) for _ in range(last_blocks))

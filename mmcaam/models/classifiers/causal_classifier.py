@@ -9,7 +9,7 @@ from mmcaam.utils.errors import UserError
 
 from ..heads import StreamHead
 from ..losses import Step
-from ..utils import extract_streams
+from ..utils import streams_of
 
 
 @MODELS.register_module()
@@ -30,6 +30,7 @@ class CausalClassifier(ImageClassifier):
     """
 
     class_counts: Tensor
+    teacher: nn.Module | None = None
 
     def __init__(
         self,
@@ -61,12 +62,17 @@ class CausalClassifier(ImageClassifier):
         # The runner fills it in from the training set.
         self.register_buffer('class_counts', torch.ones(self.head.num_classes), persistent=False)
 
+    def learn_from(self, teacher: nn.Module) -> None:
+        """Give the loss terms a teacher. It stays outside the module tree, so it is not trained or saved."""
+        self.__dict__['teacher'] = teacher
+
     def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
         if self.intervention is not None:
             inputs = self.intervention(inputs, self.backbone)
-        features = extract_streams(self, inputs)
+        maps = self.backbone(inputs)
+        features = streams_of(self, maps)
         logits = self.head.training_logits(features, data_samples)
-        step = Step(inputs, data_samples, features, logits, self.head, self.class_counts)
+        step = Step(inputs, data_samples, features, logits, self.head, self.class_counts, maps, self.teacher)
         return {f'loss_{name}': term(step) for name, term in self.losses.items()}
 
     def predict(self, inputs: Tensor, data_samples: list[DataSample] | None = None) -> list[DataSample]:

@@ -1,6 +1,7 @@
 from .invariant_head import InvariantHead
 from .memory_head import MemoryHead
+from .prototype_head import PrototypeHead
 from .stream_head import PlainHead, StreamHead
 from .tde_head import TDEHead
 
-__all__ = ['InvariantHead', 'MemoryHead', 'PlainHead', 'StreamHead', 'TDEHead']
+__all__ = ['InvariantHead', 'MemoryHead', 'PlainHead', 'PrototypeHead', 'StreamHead', 'TDEHead']

@@ -2,20 +2,27 @@ import torch
 from mmengine.dist import all_reduce
 from torch import Tensor, nn
 
-from mmcaam.causal.direction import projection
+from mmcaam.causal.direction import normalize_groups, projection
 from mmcaam.utils.errors import UserError, require_range
 
 
 class HeadDirection(nn.Module):
-    """The moving sum of the batches' mean features, which leans towards the frequent classes."""
+    """The moving sum of the batches' mean features, which leans towards the frequent classes.
+
+    In an incremental step, the direction is β of this one, and 1 − β of the ``previous`` step's.
+    """
 
     moving_sum: Tensor
+    previous: Tensor
+    beta: Tensor
 
     def __init__(self, channels: int, momentum: float) -> None:
         super().__init__()
         require_range('momentum of the head direction', momentum, 0, 1)
         self.momentum = momentum
         self.register_buffer('moving_sum', torch.zeros(channels))
+        self.register_buffer('previous', torch.zeros(channels))
+        self.register_buffer('beta', torch.tensor(1.0))
 
     @torch.no_grad()
     def update(self, features: Tensor) -> None:
@@ -31,4 +38,7 @@ class HeadDirection(nn.Module):
                 'TDEHead has no head direction yet: training collects it.\n'
                 'Train the model or load weights that were trained with this head, or set model.head.alpha=0.'
             )
-        return projection(normalized, self.moving_sum.to(normalized.dtype), groups)
+        previous, own = normalize_groups(torch.stack([self.previous, self.moving_sum]).float(), groups)
+        return projection(
+            normalized, torch.lerp(previous, own, self.beta.float()).to(normalized.dtype), groups
+        )

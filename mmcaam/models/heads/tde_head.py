@@ -24,7 +24,7 @@ class TDEHead(PlainHead, ClsHead):
 
     Args:
         layer: The classifier layer's config. The paper's de-confound classifier by default.
-        alpha: α, or ``'auto'`` for the value that ``AlphaHook`` chose. At 0 nothing is taken away.
+        alpha: α, or ``'auto'`` for the value that a hook chose. At 0 nothing is taken away.
         momentum: The direction's μ.
         loss: In upstream's ``ImageClassifier`` only, the config of an upstream loss.
     """
@@ -51,10 +51,10 @@ class TDEHead(PlainHead, ClsHead):
         if loss:
             self.loss_module = MODELS.build(loss)
 
-    def counterfactual_logits(self, features: Tensor, alpha: float) -> Tensor:
+    def counterfactual_logits(self, features: Tensor, alpha: float | Tensor) -> Tensor:
         """Return the total direct effect (N, K) of features (N, C). They are not normalised again."""
         normalized = self.layer.normalize(features)
-        if alpha:
+        if isinstance(alpha, Tensor) or alpha:
             normalized = normalized - alpha * self.direction(normalized, self.layer.groups)
         return self.layer.score(normalized)
 

@@ -22,6 +22,7 @@ class NormalizedLayer(ClassifierLayer):
         scale: τ.
         gamma: γ, which lets a class with short weights score less.
         squash: Divide features by 1 + ‖x‖ instead, as the capsule classifier does.
+        learn_scale: Train τ, from ``scale``, as LUCIR does.
     """
 
     bias: Tensor
@@ -34,6 +35,7 @@ class NormalizedLayer(ClassifierLayer):
         scale: float = 16.0,
         gamma: float = 0.0,
         squash: bool = False,
+        learn_scale: bool = False,
     ) -> None:
         super().__init__()
         require_count('groups of NormalizedLayer', groups)
@@ -46,7 +48,7 @@ class NormalizedLayer(ClassifierLayer):
                 f'Set model.head.layer.groups to a divisor, such as {", ".join(map(str, divisors))}.'
             )
         self.groups = groups
-        self.scale = scale
+        self.scale = nn.Parameter(torch.tensor(float(scale))) if learn_scale else scale
         self.gamma = gamma
         self.squash = squash
         bound = in_channels**-0.5
@@ -57,8 +59,24 @@ class NormalizedLayer(ClassifierLayer):
     def normalize(self, features: Tensor) -> Tensor:
         return normalize_groups(features.float(), self.groups, slack=float(self.squash))
 
-    def score(self, normalized: Tensor) -> Tensor:
+    def cosines(self, normalized: Tensor) -> Tensor:
         weight = normalize_groups(self.weight.float(), self.groups, slack=self.gamma)
-        # The scale would magnify half precision's rounding of the cosines.
+        # The scale would magnify half precision's rounding.
         with torch.autocast(normalized.device.type, enabled=False):
-            return self.scale / self.groups * functional.linear(normalized, weight) + self.bias
+            return functional.linear(normalized, weight) / self.groups
+
+    def score(self, normalized: Tensor) -> Tensor:
+        return self.scale * self.cosines(normalized) + self.bias
+
+    def prototype(self, features: Tensor) -> Tensor:
+        """Return weights for the class that has these features (N, C), of any length."""
+        return self.normalize(features).mean(0)
+
+    @torch.no_grad()
+    def imprint(self, features: Tensor, labels: Tensor, first_new: int) -> None:
+        """Point the classes from ``first_new`` on at their features, at the others' mean length."""
+        length = self.weight[:first_new].norm(dim=-1).mean()
+        for label in range(first_new, len(self.weight)):
+            self.weight[label] = length * functional.normalize(
+                self.prototype(features[labels == label]), dim=-1
+            ).to(length)

@@ -1,8 +1,17 @@
 from .bilateral import BilateralTerm
 from .centroid import CentroidTerm
+from .colliding_effect import CollidingEffectTerm
 from .cross_entropy import CrossEntropyTerm
+from .distillation import (
+    FeatureDistillationTerm,
+    MarginRankingTerm,
+    SigmoidDistillationTerm,
+    SoftDistillationTerm,
+    SpatialDistillationTerm,
+)
 from .invariance import SplitRiskTerm, WeightVarianceTerm
 from .long_tail import BalancedSoftmaxTerm, ClassBalancedTerm, EqualizationTerm, LDAMTerm
+from .nca import NCATerm
 from .step import Step
 from .upstream import UpstreamTerm
 
@@ -11,9 +20,16 @@ __all__ = [
     'BilateralTerm',
     'CentroidTerm',
     'ClassBalancedTerm',
+    'CollidingEffectTerm',
     'CrossEntropyTerm',
     'EqualizationTerm',
+    'FeatureDistillationTerm',
     'LDAMTerm',
+    'MarginRankingTerm',
+    'NCATerm',
+    'SigmoidDistillationTerm',
+    'SoftDistillationTerm',
+    'SpatialDistillationTerm',
     'SplitRiskTerm',
     'Step',
     'UpstreamTerm',

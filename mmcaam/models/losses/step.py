@@ -1,11 +1,21 @@
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from mmcaam.structures import Batch, Features
+
+from ..utils import plain_logits, streams_of
+
+
+class Taught(NamedTuple):
+    """What the teacher makes of a batch: its backbone's maps, its causal features, and its logits."""
+
+    maps: tuple[Tensor, ...]
+    features: Tensor
+    logits: Tensor
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,8 @@ class Step:
         logits: The head's logits (N, K), by stream.
         head: The head, for terms on its weights.
         class_counts: The training set's images in each class, (K,).
+        maps: The backbone's output.
+        teacher: The previous incremental step's model, if there is one. Its classes come first.
     """
 
     inputs: Tensor
@@ -27,6 +39,8 @@ class Step:
     logits: dict[str, Tensor]
     head: Any
     class_counts: Tensor
+    maps: tuple[Tensor, ...] = ()
+    teacher: Any = None
 
     @cached_property
     def targets(self) -> Tensor:
@@ -35,3 +49,15 @@ class Step:
         one_hot = (labels[:, None] == torch.arange(len(self.class_counts), device=labels.device)).float()
         # Not a matrix product, which mixed precision would round.
         return one_hot if mixing is None else torch.zeros_like(one_hot).index_add_(1, labels, mixing)
+
+    @property
+    def num_old_classes(self) -> int:
+        return 0 if self.teacher is None else self.teacher.head.num_classes
+
+    @cached_property
+    def taught(self) -> Taught:
+        """The teacher's results. It runs once, and only if a term asks."""
+        with torch.no_grad():
+            maps = self.teacher.backbone(self.inputs)
+            features = streams_of(self.teacher, maps).causal
+            return Taught(maps, features, plain_logits(self.teacher.head, features))

@@ -1,0 +1,4 @@
+optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.1, momentum=0.9, weight_decay=5e-4))
+param_scheduler = [dict(type='MultiStepLR', milestones=[80, 120], gamma=0.1)]
+train_cfg = dict(by_epoch=True, max_epochs=160)
+auto_scale_lr = dict(base_batch_size=128)

@@ -1,0 +1,3 @@
+_base_ = 'resnet18_lucir_imagenet_t5.py'
+
+incremental = dict(steps=[500] + [50] * 10)

@@ -1,0 +1,6 @@
+_base_ = [
+    '../_base_/datasets/cifar100_steps.py',
+    '../_base_/models/resnet32_lucir.py',
+    '../_base_/schedules/cifar_lucir.py',
+    '../_base_/default_runtime.py',
+]

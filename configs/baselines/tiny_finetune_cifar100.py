@@ -1,0 +1,3 @@
+_base_ = 'tiny_replay_cifar100.py'
+
+incremental = dict(exemplars_per_class=0)

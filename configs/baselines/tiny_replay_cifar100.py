@@ -1,0 +1,12 @@
+_base_ = [
+    '../_base_/datasets/tiny_cifar100_steps.py',
+    '../_base_/schedules/tiny_steps.py',
+    '../_base_/default_runtime.py',
+]
+
+model = dict(
+    type='CausalClassifier',
+    backbone=dict(type='CIFARResNet', depth=8, stem_stride=2),
+    neck=dict(type='GlobalAveragePooling'),
+    head=dict(type='PlainHead', in_channels=64),
+)

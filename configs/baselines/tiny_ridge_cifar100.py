@@ -1,0 +1,3 @@
+_base_ = 'tiny_class_means_cifar100.py'
+
+model = dict(head=dict(ridge=0.1))

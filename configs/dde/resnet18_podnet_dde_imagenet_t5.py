@@ -1,0 +1,7 @@
+_base_ = '../baselines/resnet18_podnet_imagenet_t5.py'
+
+model = dict(
+    head=dict(type='TDEHead', alpha='auto'),
+    losses=dict(classify=dict(_delete_=True, type='CollidingEffectTerm', base=_base_.model.losses.classify)),
+)
+custom_hooks = [*_base_.custom_hooks, dict(type='DDEHook')]

@@ -1,0 +1,3 @@
+_base_ = 'tiny_lucir_dde_cifar100.py'
+
+model = dict(head=dict(alpha=0))

@@ -1,0 +1,3 @@
+_base_ = 'tiny_lucir_dde_cifar100.py'
+
+custom_hooks = [dict(type='ImprintHook'), dict(type='DDEHook', exact=True)]

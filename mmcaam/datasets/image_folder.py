@@ -1,0 +1,42 @@
+"""A folder of images for each class."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mmpretrain.datasets import BaseDataset
+from mmpretrain.registry import DATASETS
+
+from .images import EXTENSIONS
+from .paths import data_path, missing_data, visible_entries
+
+
+@DATASETS.register_module()
+class ImageFolder(BaseDataset):
+    """Each folder is a class, in name order, and holds its images at any depth. ImageNet has this layout.
+
+    Args:
+        data_root: The folder of those folders, under ``$MMCAAM_DATA``.
+    """
+
+    def __init__(self, data_root: str, **kwargs: Any) -> None:
+        root = data_path(data_root)
+        self.folders = [path for path in visible_entries(root) if path.is_dir()] if root.is_dir() else []
+        if not self.folders:
+            raise missing_data('A folder for each class', root, '<class>/<image>', 'Put the images there.')
+        super().__init__('', classes=[folder.name for folder in self.folders], **kwargs)
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        return [
+            {'img_path': str(path), 'gt_label': label}
+            for label, folder in enumerate(self.folders)
+            for path in _images_below(folder)
+        ]
+
+
+def _images_below(folder: Path) -> Iterator[Path]:
+    for path in visible_entries(folder):
+        if path.suffix[1:].lower() in EXTENSIONS:
+            yield path
+        elif path.is_dir():
+            yield from _images_below(path)

@@ -1,0 +1,34 @@
+"""A data set made of samples that were picked from others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from mmpretrain.datasets import BaseDataset
+
+
+class SampleList(BaseDataset):
+    """Samples before any transform: a ``gt_label``, and an ``img`` or an ``img_path``."""
+
+    def __init__(self, samples: list[dict[str, Any]], classes: Sequence[str], pipeline: Sequence) -> None:
+        self._samples = samples
+        self.is_in_memory = bool(samples) and 'img' in samples[0]
+        # Workers would otherwise each come to hold a copy of a long list.
+        serialize = bool(samples) and not self.is_in_memory
+        super().__init__('', classes=tuple(classes), pipeline=pipeline, serialize_data=serialize)
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        # A copy, since serialising empties it.
+        return list(self.__dict__.pop('_samples'))
+
+    @property
+    def serves_batches(self) -> bool:
+        return self.is_in_memory and not self.pipeline.transforms
+
+    def get_batch(self, indices: Sequence[int]) -> dict[str, torch.Tensor]:
+        samples = [self.data_list[index] for index in indices]
+        return {
+            'inputs': torch.from_numpy(np.stack([sample['img'] for sample in samples])).permute(0, 3, 1, 2),
+            'labels': torch.tensor([sample['gt_label'] for sample in samples]),
+        }

@@ -1,0 +1,45 @@
+from typing import Any
+
+import torch
+from mmengine.dist import broadcast
+from mmpretrain.registry import HOOKS
+
+from mmcaam.causal.bias_correction import fit_bias_correction
+from mmcaam.datasets.inspection import columns
+from mmcaam.models import LinearLayer
+from mmcaam.utils.errors import UserError
+
+from ..feature_pass import extract_features
+from .checked_hook import StagePlan
+from .method_hook import IncrementalMethodHook
+
+
+@HOOKS.register_module()
+class BiasCorrectionHook(IncrementalMethodHook):
+    """BiC: scales and shifts the new classes' logits, as fitted on ``incremental.held_out``'s images."""
+
+    def check(self, plan: StagePlan) -> None:
+        super().check(plan)
+        layer = getattr(plan.model.head, 'layer', None)
+        if not isinstance(layer, LinearLayer) or layer.bias is None:
+            raise UserError('BiasCorrectionHook needs a head whose layer is a LinearLayer with bias.')
+        if not plan.data.cfg.incremental.get('held_out'):
+            raise UserError(
+                'BiasCorrectionHook fits on images that training never saw. Set incremental.held_out=1.'
+            )
+
+    @torch.no_grad()
+    def finish_step(self, step: Any, model: Any) -> None:
+        held_out, layer, old = step.data.held_out, model.head.layer, step.data.num_old_classes
+        if len(held_out) == 0:
+            return
+        logits = layer(extract_features(model, held_out).causal.to(layer.weight.device))
+        labels = torch.tensor(columns(held_out, 'gt_label')[0], device=logits.device)
+        factor, offset = fit_bias_correction(logits, labels, old)
+        layer.weight[old:] *= factor
+        layer.bias[old:] = factor * layer.bias[old:] + offset
+        for parameter in layer.parameters():
+            broadcast(parameter.detach())
+        step.runner.logger.info(
+            f"New classes' logits are scaled by {factor:.3f} and shifted by {offset:.3f}."
+        )

@@ -1,0 +1,89 @@
+"""The config's ``incremental`` settings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmcaam.utils.errors import UserError, did_you_mean, require_count
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Which classes come in which step, and how many images of old ones are kept.
+
+    Args:
+        steps: The number of new classes in each step.
+        class_order: The classes in the order in which they come, by label or name. It may leave some out.
+            A number instead is the seed of a shuffle of all, and None keeps the data set's order.
+        exemplars_per_class, exemplars_in_total: The budget, as one or the other. None keeps no images.
+        exemplar_edge: Image files whose short edge is longer are shrunk to this, and kept as JPEG.
+        held_out: Images of each class that later steps keep out of training, for ``BiasCorrectionHook``.
+        later: Changes to the config for the steps after the first, as for a stage.
+    """
+
+    steps: Sequence[int] = ()
+    class_order: Sequence[int | str] | int | None = None
+    exemplars_per_class: int | None = None
+    exemplars_in_total: int | None = None
+    exemplar_edge: int = 256
+    held_out: int = 0
+    later: dict | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.steps, list | tuple) or not self.steps:
+            raise UserError('incremental.steps must list the new classes of each step, as in [50, 25, 25].')
+        for size in self.steps:
+            require_count('A size in incremental.steps', size)
+        if self.exemplars_per_class is not None and self.exemplars_in_total is not None:
+            raise UserError(
+                'incremental has both exemplars_per_class and exemplars_in_total. Set one to None.'
+            )
+        for name in ('exemplars_per_class', 'exemplars_in_total', 'held_out'):
+            require_count(f'incremental.{name}', getattr(self, name) or 0, minimum=0)
+        require_count('incremental.exemplar_edge', self.exemplar_edge)
+        if self.held_out and self.held_out >= (fewest := self.budget(sum(self.steps[:-1]) or 1)):
+            raise UserError(
+                f'incremental.held_out is {self.held_out}, but a class keeps only {fewest} exemplars.\n'
+                'Hold fewer out, or raise the budget.'
+            )
+
+    def budget(self, num_classes: int) -> int:
+        """Return the exemplars that each class keeps, once there are this many classes."""
+        return self.exemplars_per_class or (self.exemplars_in_total or 0) // num_classes
+
+    def labels_in_order(self, names: Sequence[str]) -> list[int]:
+        """Return the labels of a data set with these classes, in the order in which they come."""
+        order = self.class_order
+        if order is None:
+            labels = list(range(len(names)))
+        elif isinstance(order, int):
+            require_count('The seed in incremental.class_order', order, minimum=0)
+            labels = np.random.RandomState(order).permutation(len(names)).tolist()
+        elif isinstance(order, list | tuple):
+            labels = [_label_of(entry, names) for entry in order]
+        else:
+            raise UserError('incremental.class_order must be a list of labels or names, or a seed.')
+        for label, count in Counter(labels).items():
+            if count > 1:
+                raise UserError(
+                    f"incremental.class_order lists the class {label} ('{names[label]}') {count} times. "
+                    'List each class once.'
+                )
+        if sum(self.steps) != len(labels):
+            source = 'incremental.class_order lists' if isinstance(order, list | tuple) else 'the data has'
+            raise UserError(
+                f'incremental.steps adds up to {sum(self.steps)} classes, but {source} {len(labels)}.\n'
+                'Correct the steps, or list the classes to use in incremental.class_order.'
+            )
+        return labels
+
+
+def _label_of(entry: int | str, names: Sequence[str]) -> int:
+    if isinstance(entry, int) and 0 <= entry < len(names):
+        return entry
+    if entry in names:
+        return names.index(entry)
+    advice = did_you_mean(str(entry), names) or f' Give names, or labels from 0 to {len(names) - 1}.'
+    raise UserError(f'incremental.class_order lists {entry!r}, which is not a class.{advice}')

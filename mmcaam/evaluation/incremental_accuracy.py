@@ -1,0 +1,50 @@
+"""Accuracy by step and by the group of classes that each step brought."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+
+from .class_accuracy import ClassMetric
+
+
+class StepAccuracy(NamedTuple):
+    """One step's accuracy in percent: on all classes so far, and on each group. None stands for no images."""
+
+    overall: float
+    by_group: list[float | None]
+
+
+def summarize(history: Sequence[StepAccuracy]) -> dict[str, float]:
+    """Return the ``average`` over all steps, the ``last`` step's accuracy, and the ``forgetting``.
+
+    That is the mean over the earlier groups of their best accuracy before the last step, less their last.
+    """
+    *earlier, last = history
+    drops = []
+    for group, final in enumerate(last.by_group[:-1]):
+        before = [value for step in earlier[group:] if (value := step.by_group[group]) is not None]
+        if before and final is not None:
+            drops.append(max(before) - final)
+    figures = {'average': fmean(step.overall for step in history), 'last': last.overall}
+    return figures | ({'forgetting': fmean(drops)} if drops else {})
+
+
+class IncrementalAccuracy(ClassMetric):
+    """Adds a step to the ``history`` of those before it. The runner adds this metric to each step's test."""
+
+    default_prefix = 'incremental'
+
+    def __init__(self, group_sizes: Sequence[int], earlier: Sequence[StepAccuracy]) -> None:
+        super().__init__()
+        self.group_sizes = group_sizes
+        self.history = list(earlier)
+
+    def compute_metrics(self, results: list[tuple[int, int]]) -> dict[str, float]:
+        hits, labels = self.hits_and_labels(results)
+        groups = torch.repeat_interleave(torch.tensor(self.group_sizes))[labels]
+        parts = [100 * hits[groups == group].double() for group in range(len(self.group_sizes))]
+        by_group = [part.mean().item() if len(part) else None for part in parts]
+        self.history[len(by_group) - 1 :] = [StepAccuracy(100 * hits.double().mean().item(), by_group)]
+        return summarize(self.history)

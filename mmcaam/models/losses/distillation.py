@@ -1,0 +1,122 @@
+"""Terms that keep a model close to the previous step's. In the first step, which has none, they are 0."""
+
+import math
+
+import torch
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mmcaam.causal.distillation import pooled_distance, ranking_violations
+from mmcaam.utils.errors import UserError, require_choice, require_count, require_range
+
+from ..layers import NormalizedLayer
+from .step import Step
+
+
+class _GrowingTerm(nn.Module):
+    """Its weight grows with the square root of the ``old`` classes, or of ``all``, over the new ones."""
+
+    def __init__(self, loss_weight: float, grows_with: str) -> None:
+        super().__init__()
+        require_choice(f'grows_with of {type(self).__name__}', grows_with, ('old', 'all'))
+        self.loss_weight = loss_weight
+        self.grows_with = grows_with
+
+    def distances(self, step: Step) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, step: Step) -> Tensor:
+        if step.teacher is None:
+            return step.class_counts.new_zeros(())
+        old, total = step.num_old_classes, len(step.class_counts)
+        growth = math.sqrt((old if self.grows_with == 'old' else total) / max(total - old, 1))
+        return self.loss_weight * growth * self.distances(step).mean()
+
+
+@MODELS.register_module()
+class FeatureDistillationTerm(_GrowingTerm):
+    """1 − the cosine between an image's feature and the teacher's: LUCIR's term, and PODNet's flat one."""
+
+    def __init__(self, loss_weight: float = 5.0, grows_with: str = 'old') -> None:
+        super().__init__(loss_weight, grows_with)
+
+    def distances(self, step: Step) -> Tensor:
+        return 1 - functional.cosine_similarity(step.features.causal.float(), step.taught.features.float())
+
+
+@MODELS.register_module()
+class SpatialDistillationTerm(_GrowingTerm):
+    """PODNet's spatial term, as the mean over the maps that the backbone's ``out_indices`` select."""
+
+    def __init__(self, loss_weight: float = 3.0, grows_with: str = 'all') -> None:
+        super().__init__(loss_weight, grows_with)
+
+    def distances(self, step: Step) -> Tensor:
+        return torch.stack([pooled_distance(*pair) for pair in zip(step.maps, step.taught.maps, strict=True)])
+
+
+@MODELS.register_module()
+class MarginRankingTerm(nn.Module):
+    """LUCIR's term on exemplars: their own class's cosine should lead the closest new classes'.
+
+    Args:
+        rivals: The number of those new classes.
+    """
+
+    def __init__(self, margin: float = 0.5, rivals: int = 2, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        require_count('rivals of MarginRankingTerm', rivals)
+        self.margin = margin
+        self.rivals = rivals
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        layer, old = getattr(step.head, 'layer', None), step.num_old_classes
+        if not isinstance(layer, NormalizedLayer):
+            raise UserError('MarginRankingTerm compares cosines. Make model.head.layer a NormalizedLayer.')
+        if old in (0, len(step.class_counts)):
+            return step.class_counts.new_zeros(())
+        cosines = layer.cosines(layer.normalize(step.features.causal))
+        violations = ranking_violations(cosines, step.targets, old, self.margin, self.rivals)
+        is_old = step.batch.labels < old
+        return self.loss_weight * (violations * is_old).sum() / is_old.sum().clamp(min=1)
+
+
+@MODELS.register_module()
+class SoftDistillationTerm(nn.Module):
+    """BiC's whole loss: cross-entropy with the labels, and with the teacher's softened prediction.
+
+    The second has the old classes' share of the weight, and the first has the rest.
+    """
+
+    def __init__(self, temperature: float = 2.0, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        require_range('temperature of SoftDistillationTerm', temperature, 1e-3, math.inf)
+        self.temperature = temperature
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        logits, old = step.logits['causal'], step.num_old_classes
+        loss = functional.cross_entropy(logits, step.targets)
+        if old:
+            taught = (step.taught.logits.float() / self.temperature).softmax(1)
+            distilled = functional.cross_entropy(logits[:, :old] / self.temperature, taught)
+            loss = torch.lerp(loss, distilled, old / logits.shape[1])
+        return self.loss_weight * loss
+
+
+@MODELS.register_module()
+class SigmoidDistillationTerm(nn.Module):
+    """iCaRL's whole loss: a sigmoid for each class, whose target is the teacher's if the class is old."""
+
+    def __init__(self, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        logits, targets = step.logits['causal'].float(), step.targets
+        if old := step.num_old_classes:
+            targets = torch.cat([step.taught.logits.float().sigmoid(), targets[:, old:]], 1)
+        risks = functional.binary_cross_entropy_with_logits(logits, targets, reduction='none')
+        return self.loss_weight * risks.sum(1).mean()

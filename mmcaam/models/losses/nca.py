@@ -1,0 +1,29 @@
+import torch
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .step import Step
+
+
+@MODELS.register_module()
+class NCATerm(nn.Module):
+    """PODNet's loss: the own class's logit should lead the log-sum-exp of the others by ``margin``.
+
+    Args:
+        margin: In logits.
+        smooth: Use softplus for the hinge, so that images beyond the margin still count a little.
+    """
+
+    def __init__(self, margin: float = 0.6, smooth: bool = True, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        self.margin = margin
+        self.smooth = smooth
+        self.loss_weight = loss_weight
+
+    def forward(self, step: Step) -> Tensor:
+        logits, targets = step.logits['causal'].float(), step.targets
+        # Not −inf, whose gradient is NaN when there is no other class.
+        others = logits.masked_fill(targets > 0, torch.finfo().min).logsumexp(1)
+        gaps = others - (targets * logits).sum(1) + self.margin
+        return self.loss_weight * (functional.softplus(gaps) if self.smooth else gaps.relu()).mean()
