@@ -1,6 +1,7 @@
 """Files that a release wrote keep opening whole. Never regenerate them: a new format gets a new folder."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,13 +9,15 @@ import torch
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.structures.model_file import FORMAT_VERSION, ModelFile
-from support import train
+from support import train, write_folders
 
 FOLDERS = [Path(__file__).parent / f'format_{version}' for version in range(1, FORMAT_VERSION + 1)]
 pytestmark = pytest.mark.parametrize('folder', FOLDERS, ids=lambda folder: folder.name)
 
 
-def test_a_model_file_gives_the_scores_that_it_gave(folder):
+@pytest.mark.parametrize('kind', ['.', 'steps'])
+def test_a_model_file_gives_the_scores_that_it_gave(folder, kind):
+    folder /= kind
     ramp = torch.linspace(0, 255, 3 * 32 * 32).view(1, 3, 32, 32)
     (sample,) = ModelFile.load(folder / 'model.pth').build().test_step({'inputs': ramp})
     assert sample.pred_score.tolist() == pytest.approx(
@@ -29,3 +32,15 @@ def test_a_checkpoint_resumes(folder, tmp_path):
     assert after['meta']['iter'] == 2 * before['meta']['iter']
     assert torch.equal(after['partition'], before['partition'])
     assert not (tmp_path / 'epoch_1.pth').exists()
+
+
+def test_an_incremental_model_takes_its_next_step(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv('MMCAAM_DATA', str(tmp_path))
+    write_folders(tmp_path / 'folders', dict.fromkeys('abcdef', 4))
+    (tmp_path / 'step_1').mkdir()
+    shutil.copy(folder / 'steps/model.pth', tmp_path / 'step_1')
+    train(folder / 'steps/config.py', tmp_path, flags=['--resume'])
+    before, after = (ModelFile.load(path / 'model.pth').incremental for path in (folder / 'steps', tmp_path))
+    assert after['accuracy'][:2] == before['accuracy']
+    old_images = before['exemplars']['bytes']
+    assert torch.equal(after['exemplars']['bytes'][: len(old_images)], old_images)

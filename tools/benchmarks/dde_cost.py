@@ -1,0 +1,64 @@
+"""Time an incremental step with and without DDE, and measure the neighbour search. Needs a quiet machine."""
+
+import argparse
+import multiprocessing
+import resource
+import shutil
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import torch
+from runs import Run
+
+from mmcaam.causal.neighbours import find_neighbours
+
+METHODS = {'LUCIR': 'baselines/tiny_lucir', 'bank': 'dde/tiny_lucir_dde', 'exact': 'dde/tiny_lucir_dde_exact'}
+# The tiny configs' first two steps. The first is not timed, so one epoch will do for it.
+OPTIONS = (
+    'incremental.steps=[20,4]',
+    f'incremental.class_order={list(range(24))}',
+    'train_cfg.max_epochs=1',
+    'incremental.later.train_cfg.max_epochs=12',
+)
+
+
+def time_steps(folder: Path, rounds: int) -> None:
+    """The second step lasts from the first one's ``model.pth`` to its own, with its passes, fit and test."""
+    seconds: dict[str, list[float]] = {name: [] for name in METHODS}
+    for _ in range(rounds):
+        for name, config in METHODS.items():
+            work_dir = folder / name
+            Run(f'{config}_cifar100.py', work_dir, 0, OPTIONS, amp=True).finish()
+            first, second = (
+                path.stat().st_mtime for path in (work_dir / 'step_0/model.pth', work_dir / 'model.pth')
+            )
+            seconds[name].append(second - first)
+            shutil.rmtree(work_dir)
+    for name, times in seconds.items():
+        ratio = median(times) / median(seconds['LUCIR'])
+        print(f"{name}: {', '.join(f'{value:.1f}' for value in times)} s; {ratio:.2f} times LUCIR's median")
+
+
+def measure_search() -> None:
+    features, start = torch.randn(100_000, 512), time.perf_counter()
+    find_neighbours(features, len(features), 10, 'nearest')
+    # Linux reports kibibytes.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f'100,000 features of width 512: {time.perf_counter() - start:.0f} s, {peak:.2f} GB in all')
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--rounds', type=int, default=3, help='times that each method is timed, in turn')
+    args = parser.parse_args()
+    search = multiprocessing.get_context('spawn').Process(target=measure_search)
+    search.start()
+    search.join()
+    with TemporaryDirectory() as folder:
+        time_steps(Path(folder), args.rounds)
+
+
+if __name__ == '__main__':
+    main()

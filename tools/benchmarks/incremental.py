@@ -1,0 +1,50 @@
+"""Train each row of the tiny incremental CIFAR-100 tables in docs/results.md, and print them."""
+
+from runs import Run, finish_all, print_table, run_parser
+
+from mmcaam.evaluation.tables import INCREMENTAL_COLUMNS
+
+PAIR = {'LUCIR': 'baselines/tiny_lucir', 'LUCIR + DDE': 'dde/tiny_lucir_dde'}
+METHODS = PAIR | {
+    'LUCIR + DDE, exact form': 'dde/tiny_lucir_dde_exact',
+    'LUCIR + DCE': 'dde/tiny_lucir_dce',
+    'LUCIR + MER': 'dde/tiny_lucir_mer',
+    'PODNet': 'baselines/tiny_podnet',
+    'PODNet + DDE': 'dde/tiny_podnet_dde',
+    'Replay': 'baselines/tiny_replay',
+    'iCaRL': 'baselines/tiny_icarl',
+    'BiC': 'baselines/tiny_bic',
+}
+# These set their own number of exemplars.
+OTHERS = {
+    'Fine-tuning, R = 0': 'baselines/tiny_finetune',
+    'Class means, frozen, R = 0': 'baselines/tiny_class_means',
+    'Ridge regression, frozen, R = 0': 'baselines/tiny_ridge',
+    'Joint training, all images kept': 'baselines/tiny_joint',
+}
+
+
+def main() -> None:
+    parser = run_parser(__doc__, 'incremental')
+    parser.add_argument('--all-seeds', action='store_true', help='not only the first, outside the main pair')
+    args = parser.parse_args()
+
+    def row(config: str, budget: int | None = None) -> list[Run]:
+        is_pair = config in PAIR.values() and budget is None
+        options = () if budget is None else (f'incremental.exemplars_per_class={budget}',)
+        folder = args.out / (config if budget is None else f'{config}_r{budget}')
+        return [
+            Run(f'{config}_cifar100.py', folder / f'seed_{seed}', seed, options, amp=True)
+            for seed in (args.seeds if args.all_seeds or is_pair else args.seeds[:1])
+        ]
+
+    usual = {name: row(config) for name, config in METHODS.items()}
+    others = {f'{name}, R = {size}': row(config, size) for size in (0, 20) for name, config in PAIR.items()}
+    others |= {name: row(config) for name, config in OTHERS.items()}
+    finish_all([*usual.values(), *others.values()], args.jobs)
+    print_table('R = 5', usual, INCREMENTAL_COLUMNS)
+    print_table('Other budgets', others, INCREMENTAL_COLUMNS)
+
+
+if __name__ == '__main__':
+    main()
