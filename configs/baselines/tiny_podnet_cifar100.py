@@ -1,5 +1,7 @@
 _base_ = 'tiny_replay_cifar100.py'
 
+# Validation prefers the first step's rate throughout.
+incremental = dict(later=None)
 model = dict(
     backbone=dict(signed=True, out_indices=(0, 1, 2)),
     head=dict(layer=dict(type='ProxyLayer', proxies=10)),
@@ -11,5 +13,6 @@ model = dict(
 )
 custom_hooks = [
     dict(type='ImprintHook'),
-    dict(type='BalancedFinetuneHook', loss=model['losses']['classify'], lr=0.05),
+    # Small batches give these few exemplars as many updates as the paper's have.
+    dict(type='BalancedFinetuneHook', loss=model['losses']['classify'], lr=0.05, batch_size=16),
 ]

@@ -4,6 +4,8 @@ _base_ = [
     '../_base_/default_runtime.py',
 ]
 
+# A lower rate after the first step forgets less.
+incremental = dict(later=dict(optim_wrapper=dict(optimizer=dict(lr=0.01))))
 model = dict(
     type='CausalClassifier',
     backbone=dict(type='CIFARResNet', depth=8, stem_stride=2),
