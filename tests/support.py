@@ -39,6 +39,7 @@ cifar = dict(num_classes=10, data_root={root!r})
 train_dataloader = dict(batch_size=32, dataset=dict(ratio=130, reserve=10, dataset=cifar))
 val_dataloader = dict(dataset=dict(ratio=130, reserve=10, val_per_class=10, split='val', dataset=cifar))
 test_dataloader = dict(dataset=cifar)
+optim_wrapper = dict(optimizer=dict(lr=0.1, weight_decay=2e-3))
 param_scheduler = [dict(type='CosineAnnealingLR', by_epoch=False)]
 train_cfg = dict(max_epochs=3)
 default_hooks = dict(checkpoint=dict(max_keep_ckpts=-1))

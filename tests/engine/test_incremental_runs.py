@@ -109,6 +109,22 @@ def test_lucir_freezes_the_old_classes_and_dde_fits_its_two_numbers(dde_run):
     assert second['head.chosen_alpha'] not in (0, 0.5)
 
 
+@on_cpu_only
+def test_dde_takes_over_from_a_first_step_without_it(dde_run, tmp_path):
+    train(steps_config(tmp_path, 'baselines/tiny_lucir'), tmp_path / 'lucir')
+    shutil.copytree(tmp_path / 'lucir/step_0', tmp_path / 'run/step_0')
+    train(dde_run[0], tmp_path / 'run', flags=['--resume'])
+    assert torch.equal(*(weights(run)['head.layer.weight'] for run in (tmp_path / 'run', dde_run[1])))
+
+
+@on_cpu_only
+def test_mer_leaves_training_as_it_is(tmp_path):
+    for name in ('baselines/tiny_lucir', 'dde/tiny_lucir_mer'):
+        train(steps_config(tmp_path, name), tmp_path / name)
+    plain, removing = weights(tmp_path / 'baselines/tiny_lucir'), weights(tmp_path / 'dde/tiny_lucir_mer')
+    assert all(torch.equal(tensor, removing[key]) for key, tensor in plain.items())
+
+
 def test_the_bank_is_in_checkpoints_and_changes_training(dde_run, tmp_path):
     config, work_dir = dde_run
     banks = [read_checkpoint(work_dir / f'step_1/epoch_{n}.pth')['prediction_bank'][:32] for n in (1, 2)]

@@ -76,7 +76,8 @@ class DDEHook(IncrementalMethodHook):
         head, teacher = runner.bare_model.head, runner.step.teacher
         if isinstance(head, TDEHead):
             head.chosen_alpha.fill_(0 if teacher is None else self.alpha)
-            if teacher is not None:
+            # A step that was trained without MER leaves no direction, and this step's own has to do.
+            if teacher is not None and isinstance(teacher.head, TDEHead):
                 head.direction.previous.copy_(teacher.head.direction.moving_sum)
                 head.direction.beta.fill_(self.beta)
         if teacher is None or (term := _term_of(runner.bare_model)) is None:
