@@ -9,6 +9,7 @@ imports.silence_missing_ops_warning()
 imports.skip_multimodal_models()
 imports.find_packages_with_importlib()
 importlib.import_module('mmcaam.compat.checkpoints').register_checkpoint_reader()
+importlib.import_module('mmcaam.compat.config_paths').find_shipped_bases()
 
 for package in ('datasets', 'models', 'evaluation', 'engine'):
     importlib.import_module(f'mmcaam.{package}')

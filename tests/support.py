@@ -1,5 +1,6 @@
 """Small real runs and data trees for the tests."""
 
+import itertools
 import json
 import pickle
 import subprocess
@@ -13,7 +14,7 @@ import torch
 from PIL import Image
 
 from mmcaam.cli import main
-from mmcaam.datasets import cifar, nico_protocol
+from mmcaam.datasets import cifar, imagenet9, nico_protocol
 
 ROOT = Path(__file__).parents[1]
 CONFIGS = ROOT / 'configs'
@@ -32,6 +33,14 @@ train_cfg = dict(max_epochs=3)
 model = dict(intervention=dict(context_area=0.5))
 custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch', epochs=3), begin=1, interval=1)]
 default_hooks = dict(checkpoint=dict(interval=1, max_keep_ckpts=-1))
+"""
+BASELINE = """
+_base_ = {base!r}
+train_dataloader = dict(batch_size=32, dataset=dict(type='ContextDigits', indices=list(range(0, 1180, 12))))
+val_dataloader = dict(dataset=dict(type='ContextDigits', indices=list(range(0, 2600, 20))))
+test_dataloader = dict(dataset=dict(type='ContextDigits', indices=list(range(0, 2600, 43))))
+train_cfg = dict(max_epochs=2)
+default_hooks = dict(checkpoint=dict(max_keep_ckpts=-1))
 """
 LONG_TAIL = """
 _base_ = {base!r}
@@ -64,6 +73,13 @@ def small_config(folder, extra=''):
     (folder / 'small.py').write_text(SMALL.format(base=str(CONFIGS / 'caam/tiny_caam_digits.py')))
     (folder / 'config.py').write_text(f"_base_ = './small.py'\n{extra}")
     return folder / 'config.py'
+
+
+def baseline_config(folder, name, extra=''):
+    """Write a tiny ContextScenes baseline on a few digits instead."""
+    path = folder / f'{name}.py'
+    path.write_text(BASELINE.format(base=str(CONFIGS / f'baselines/tiny_{name}_scenes.py')) + extra)
+    return path
 
 
 def long_tail_config(folder, base='tde/tiny_tde', extra=''):
@@ -186,6 +202,27 @@ def write_imagenet_lt(root, nested_val=False):
     for split, entries in lines.items():
         (folder / f'ImageNet_LT_{split}.txt').write_text('\n'.join(entries) + '\n')
     return folder
+
+
+def write_imagenet9(root):
+    """Write an image of each synset in ImageNet's layout, and return a file with VGG-16's first layers."""
+    for number, wnid in enumerate(imagenet9.LABELS):
+        write_image(root / f'imagenet/train/{wnid}/{wnid}_1.JPEG', number)
+        write_image(root / f'imagenet/val/{wnid}/ILSVRC2012_val_{number:08}.JPEG', 100 + number, (40, 20))
+    layers = torch.nn.Sequential(torch.nn.Conv2d(3, 64, 3), torch.nn.ReLU(), torch.nn.Conv2d(64, 64, 3))
+    torch.save(layers.state_dict(prefix='features.'), root / 'vgg16.pth')
+    return root / 'vgg16.pth'
+
+
+def write_waterbirds(root):
+    """Write two images of each class, place and split, and return the list of them."""
+    lines = ['img_id,img_filename,y,split,place,place_filename']
+    for number, (split, y, place, _) in enumerate(itertools.product(range(3), *[range(2)] * 3), 1):
+        name = f'00{y}.Bird, common/Bird_{number}.jpg'
+        write_image(root / 'waterbirds' / name, number)
+        lines.append(f'{number},"{name}",{y},{split},{place},/o/ocean/{number}.jpg')
+    (root / 'waterbirds/metadata.csv').write_text('\n'.join(lines) + '\n')
+    return root / 'waterbirds/metadata.csv'
 
 
 def write_nico_subset(root, train_per_cell=2, train_ranks=1, held_out_ranks=(0,)):

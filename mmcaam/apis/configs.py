@@ -6,14 +6,12 @@ from typing import Any
 from mmengine.config import Config
 from mmpretrain.registry import RUNNERS
 
-import mmcaam
+from mmcaam.compat.config_paths import SHIPPED_CONFIGS
 from mmcaam.engine.config_keys import check_top_level_keys
 from mmcaam.engine.stages import LOADERS
 from mmcaam.utils.errors import UserError, did_you_mean
 
 __all__ = ['LOADERS', 'SHIPPED_CONFIGS', 'build_runner', 'load_config']
-
-SHIPPED_CONFIGS = Path(mmcaam.__file__).parent / '.mim' / 'configs'
 
 
 def load_config(path: str | Path, options: dict | None = None, work_dir: str | Path | None = None) -> Config:

@@ -31,10 +31,12 @@ def weight_variance(weights: Tensor) -> Tensor:
 def risks_and_scale_gradients(logits: Tensor, labels: Tensor) -> Tensor:
     """Return each sample's cross-entropy, and its gradient at the dummy classifier w = 1, as (N, 1 + K).
 
-    The dummy classifier is one scale for each class, so the gradient has a closed form.
+    The dummy classifier is one scale for each class, so the gradient has a closed form. ``labels`` are
+    classes (N,), or shares of each class (N, K).
     """
     risks = functional.cross_entropy(logits, labels, reduction='none')
-    gradients = (logits.softmax(1) - functional.one_hot(labels, logits.shape[1])) * logits
+    targets = labels if labels.ndim == 2 else functional.one_hot(labels, logits.shape[1])
+    gradients = (logits.softmax(1) - targets) * logits
     return torch.cat([risks[:, None], gradients], 1)
 
 

@@ -1,21 +1,22 @@
-"""The flags that ``train`` and ``test`` share."""
+"""The flags that commands share."""
 
 import argparse
 import os
+from collections.abc import Sequence
 from typing import Any
 
+from mmcaam.utils.errors import UserError
 
-class _OptionsAction(argparse.Action):
-    """mmengine's ``DictAction``, imported only when the flag is used."""
 
-    def __call__(
-        self, parser: argparse.ArgumentParser, namespace: Any, values: Any, flag: Any = None
-    ) -> None:
-        from mmengine.config import DictAction
+def parse_options(words: Sequence[str]) -> dict[str, Any]:
+    """Read KEY=VALUE words as mmengine does."""
+    from mmengine.config import DictAction
 
-        if malformed := [value for value in values if '=' not in value]:
-            parser.error(f"--cfg-options takes KEY=VALUE without spaces, not '{malformed[0]}'")
-        DictAction(self.option_strings, self.dest)(parser, namespace, values, flag)
+    if malformed := [word for word in words if '=' not in word]:
+        raise UserError(f"A change to the config is KEY=VALUE without spaces, not '{malformed[0]}'.")
+    result = argparse.Namespace()
+    DictAction([], 'options')(None, result, words)
+    return result.options
 
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,8 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--cfg-options',
         nargs='+',
-        action=_OptionsAction,
+        action='extend',
+        default=[],
         metavar='KEY=VALUE',
         help='change the config, as in randomness.seed=1 or custom_hooks.0.search.shares="[.7,.3]"',
     )
@@ -42,7 +44,7 @@ def load_with_common_arguments(args: argparse.Namespace) -> Any:
     from mmcaam.apis.configs import LOADERS, load_config
 
     os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
-    cfg = load_config(args.config, args.cfg_options, args.work_dir)
+    cfg = load_config(args.config, parse_options(args.cfg_options), args.work_dir)
     cfg.launcher = args.launcher
     for loader in filter(None, map(cfg.get, LOADERS)):
         loader.pin_memory = loader.get('pin_memory', True) and not args.no_pin_memory

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from mmcaam import __version__
 from mmcaam.utils.errors import UserError
 
-from . import demo, test, train
+from . import attention, demo, sweep, test, train
+
+COMMANDS = {'demo': demo, 'train': train, 'test': test, 'sweep': sweep, 'attention': attention}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser('mmcaam', description='Train image classifiers on biased data.')
     parser.add_argument('--version', action='version', version=__version__)
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
-    for name, module in {'demo': demo, 'train': train, 'test': test}.items():
+    for name, module in COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -16,7 +16,7 @@ class ArrayDataset(BaseDataset):
 
     Args:
         images: (n, h, w, 3) uint8.
-        fields: One array (n,) for each key of a sample, ``gt_label`` among them.
+        fields: One array (n, ...) for each key of a sample, ``gt_label`` among them.
         classes: The class names.
         pipeline: Transforms of single samples.
         indices: Keep only these samples, or only this many, as upstream.
@@ -45,7 +45,7 @@ class ArrayDataset(BaseDataset):
 
     def load_data_list(self) -> list[dict[str, Any]]:
         columns = {'row': range(len(self.images))} | {
-            key: array.tolist() for key, array in self.fields.items()
+            key: array.tolist() if array.ndim == 1 else list(array) for key, array in self.fields.items()
         }
         return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 

@@ -14,7 +14,7 @@ EVALUATION_COUNTS = (20,) * NUM_SEEN_CONTEXTS + (40,) * (NUM_CONTEXTS - NUM_SEEN
 
 
 class ComposedDataset(ArrayDataset):
-    """Ten classes in ten contexts. Samples carry ``context``, ``context_group`` and ``gt_box``.
+    """Ten classes in ten contexts. Samples carry ``context``, ``context_group`` and ``gt_bboxes``.
 
     A context is frequent for a class if it holds at least a tenth of the class's training images.
 
@@ -50,6 +50,6 @@ class ComposedDataset(ArrayDataset):
             'gt_label': composed.labels,
             'context': composed.contexts,
             'context_group': np.array(groups)[composed.ranks],
-            'gt_box': composed.boxes,
+            'gt_bboxes': composed.boxes[:, None].astype(np.float32),
         }
         super().__init__(composed.images, fields, classes, **kwargs)

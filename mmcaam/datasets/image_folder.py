@@ -30,13 +30,13 @@ class ImageFolder(BaseDataset):
         return [
             {'img_path': str(path), 'gt_label': label}
             for label, folder in enumerate(self.folders)
-            for path in _images_below(folder)
+            for path in images_below(folder)
         ]
 
 
-def _images_below(folder: Path) -> Iterator[Path]:
+def images_below(folder: Path) -> Iterator[Path]:
     for path in visible_entries(folder):
         if path.suffix[1:].lower() in EXTENSIONS:
             yield path
         elif path.is_dir():
-            yield from _images_below(path)
+            yield from images_below(path)

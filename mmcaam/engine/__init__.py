@@ -1,3 +1,4 @@
+from .context_refits import DoubtRefit, GroupBalancedRefit
 from .feature_pass import extract_features
 from .hooks import (
     AlphaHook,
@@ -9,18 +10,35 @@ from .hooks import (
     PartitionHook,
     PrototypeHook,
     RefitHook,
+    SampleWeightHook,
 )
 from .refits import ClassMeanRefit, LogitAdjustmentRefit, RetrainRefit, TauNormRefit, WeightScalingRefit
-from .searches import Evidence, GumbelSearch, PartitionSearch, RandomSearch, RankedSearch, TrueContextSearch
+from .searches import (
+    Evidence,
+    GroupSearch,
+    GumbelSearch,
+    PartitionSearch,
+    RandomSearch,
+    RankedSearch,
+    TrueContextSearch,
+)
 from .staged_runner import StagedRunner
+from .weightings import CRLRWeighting, DVDWeighting, DWRWeighting, ErrorWeighting
 
 __all__ = [
     'AlphaHook',
     'BalancedFinetuneHook',
     'BiasCorrectionHook',
+    'CRLRWeighting',
     'ClassMeanRefit',
     'DDEHook',
+    'DVDWeighting',
+    'DWRWeighting',
+    'DoubtRefit',
+    'ErrorWeighting',
     'Evidence',
+    'GroupBalancedRefit',
+    'GroupSearch',
     'GumbelSearch',
     'ImprintHook',
     'LogitAdjustmentRefit',
@@ -32,6 +50,7 @@ __all__ = [
     'RankedSearch',
     'RefitHook',
     'RetrainRefit',
+    'SampleWeightHook',
     'StagedRunner',
     'TauNormRefit',
     'TrueContextSearch',

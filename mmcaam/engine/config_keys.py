@@ -57,7 +57,7 @@ SLOTS = {
     'data_preprocessor': Slot(registries.MODELS, ('BatchPreprocessor', 'ClsDataPreprocessor')),
     'augments': _MODULE,
     'pipeline': Slot(registries.TRANSFORMS),
-    **dict.fromkeys(('search', 'refit'), Slot(registries.TASK_UTILS)),
+    **dict.fromkeys(('search', 'refit', 'weighting'), Slot(registries.TASK_UTILS)),
     'optim_wrapper': Slot(registries.OPTIM_WRAPPERS, ('OptimWrapper',), ('paramwise_cfg', 'constructor')),
     'optimizer': Slot(registries.OPTIMIZERS),
     'param_scheduler': Slot(registries.PARAM_SCHEDULERS, extra_keys=('convert_to_iter_based',)),

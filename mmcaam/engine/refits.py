@@ -17,13 +17,15 @@ from mmcaam.causal.refits import Linear
 from mmcaam.utils.errors import require_range
 
 from .fitting import checked_descent, refit_generator
+from .stage_data import StageData
+from .validation import Validation
 
 AUTO_TAUS = tuple(tenths / 10 for tenths in range(21))
 
 
 @dataclass
 class RefitData:
-    """What a refit may use, on the layer's device. The feature pass runs only if ``features`` is read."""
+    """What a refit may use, on the layer's device. A feature pass runs only if its result is read."""
 
     runner: Any
     layer: Linear
@@ -32,6 +34,10 @@ class RefitData:
     @cached_property
     def features(self) -> Tensor:
         return self.runner.training_features(self.runner.bare_model).causal.to(self.prior.device)
+
+    @cached_property
+    def validation(self) -> Validation:
+        return Validation(self.runner, self.prior)
 
     @property
     def labels(self) -> Tensor:
@@ -51,11 +57,16 @@ class Refit(ABC):
 
     Attributes:
         strengths: The values to try. With several, validation data chooses; the first should change least.
+        strength_name: What the config calls them.
         needs_linear: Whether the layer must be a ``LinearLayer``.
     """
 
     strengths: Sequence[float] = (1.0,)
+    strength_name = 'tau'
     needs_linear = True
+
+    def check(self, data: StageData) -> None:  # noqa: B027
+        """Refuse, before training, data that this refit cannot work with."""
 
     @abstractmethod
     def __call__(self, data: RefitData, strength: float) -> Linear: ...

@@ -15,6 +15,7 @@ from .stage_data import StageData
 MODEL_FILE = 'model.pth'
 METRICS_FILE = 'metrics.json'
 ALPHA_PLOT = 'alpha.png'
+PARTITION_SHEET = 'partition.png'
 MATRIX_FILE, MATRIX_PLOT = 'incremental.json', 'incremental.png'
 
 
@@ -45,7 +46,7 @@ def write_model(
 
 def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:
     """List what an earlier run left that a new one would overwrite, or resume from by mistake."""
-    names = (POINTER, MODEL_FILE, METRICS_FILE, ALPHA_PLOT, MATRIX_FILE, MATRIX_PLOT)
+    names = (POINTER, MODEL_FILE, METRICS_FILE, ALPHA_PLOT, PARTITION_SHEET, MATRIX_FILE, MATRIX_PLOT)
     patterns = (*names, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
     files = [path for pattern in patterns for path in sorted(work_dir.glob(pattern))]
     used = [path for path in stage_dirs if (path / MODEL_FILE).exists() or (path / POINTER).exists()]

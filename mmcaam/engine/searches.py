@@ -10,6 +10,7 @@ from torch import Tensor
 
 from mmcaam.causal.maxi_game import maximise_invariant_loss
 from mmcaam.causal.partition import cut_by_rarity, cut_by_shares, cut_evenly
+from mmcaam.datasets.context_groups import cell_numbers
 from mmcaam.utils.errors import UserError, require_count, require_range
 
 
@@ -107,6 +108,23 @@ class TrueContextSearch(PartitionSearch):
     def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
         assert evidence.contexts is not None
         return cut_evenly(evidence.contexts.argsort(stable=True), num_splits)
+
+
+@TASK_UTILS.register_module()
+class GroupSearch(PartitionSearch):
+    """One split for each pair of class and context label that occurs, as GroupDRO has them."""
+
+    needs_contexts = True
+
+    def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
+        assert evidence.contexts is not None
+        cells = cell_numbers(evidence.labels.tolist(), evidence.contexts.tolist())
+        if (count := int(cells.max()) + 1) != num_splits:
+            raise UserError(
+                f'The training set has {count} pairs of class and context, but the sampler has {num_splits} '
+                f'splits.\nSet num_splits={count}, in the sampler and in the model.'
+            )
+        return cells
 
 
 @TASK_UTILS.register_module()

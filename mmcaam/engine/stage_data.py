@@ -43,6 +43,10 @@ class StageData:
     def evaluation_set(self, config: dict) -> Any:
         return self.cache.checked(config)
 
+    @property
+    def validation(self) -> Any:
+        return self.evaluation_set(self.cfg.val_dataloader.dataset)
+
     def attach(self, loader_cfg: dict, training: bool) -> dict:
         """Return a loader's config with the built data set in it, which mmengine then uses as it is."""
         dataset = self.train if training else self.evaluation_set(loader_cfg['dataset'])

@@ -21,7 +21,7 @@ class Validation:
 
     def __init__(self, runner: Any, prior: Tensor) -> None:
         model, loader = runner.bare_model, runner.cfg.val_dataloader
-        dataset = runner.data.evaluation_set(loader.dataset)
+        dataset = runner.data.validation
         features = extract_features(model, dataset, loader.get('batch_size', 1), loader.get('num_workers', 0))
         self.features = features.causal.to(model.data_preprocessor.device)
         self.labels = torch.tensor(columns(dataset, 'gt_label')[0])

@@ -1,8 +1,11 @@
 """Result tables, made from the metrics that runs leave."""
 
+import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
+# What Markdown would not show as it is. An underscore inside a word is safe.
+MARKUP = re.compile(r'[\\`*|<&\[]|\b_|_\b')
 CONTEXT_COLUMNS = {
     'all': 'accuracy/top1',
     'frequent contexts': 'context/frequent',
@@ -22,7 +25,8 @@ def results_table(runs: Mapping[str, Sequence[Mapping[str, float]]], columns: Ma
     """
     rows = [['', *columns]]
     for method, seeds in runs.items():
-        rows.append([method, *(_cell([run[key] for run in seeds if key in run]) for key in columns.values())])
+        name = MARKUP.sub(r'\\\g<0>', ' '.join(method.split()))
+        rows.append([name, *(_cell([run[key] for run in seeds if key in run]) for key in columns.values())])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ['-' * widths[0], *('-' * (width - 1) + ':' for width in widths[1:])])
     padded = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows]

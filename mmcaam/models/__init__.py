@@ -1,5 +1,15 @@
 from .augments import BatchRandomCrop, BatchRandomFlip, ContextSwap
-from .backbones import CaaMResNet, CBAMResNet, CIFARResNet, LocalNet, SignedResNet
+from .backbones import (
+    BagNet,
+    CaaMResNet,
+    CaaMT2TViT,
+    CaaMVisionTransformer,
+    CBAMResNet,
+    CIFARResNet,
+    LocalNet,
+    PerformerT2TViT,
+    SignedResNet,
+)
 from .classifiers import BatchPreprocessor, CausalClassifier
 from .heads import InvariantHead, MemoryHead, PlainHead, PrototypeHead, StreamHead, TDEHead
 from .layers import ClassifierLayer, LinearLayer, NormalizedLayer, ProxyLayer
@@ -12,9 +22,14 @@ from .losses import (
     CrossEntropyTerm,
     EqualizationTerm,
     FeatureDistillationTerm,
+    GroupDROTerm,
+    IRMTerm,
     LDAMTerm,
     MarginRankingTerm,
     NCATerm,
+    ReBiasTerm,
+    RExTerm,
+    RUBiTerm,
     SigmoidDistillationTerm,
     SoftDistillationTerm,
     SpatialDistillationTerm,
@@ -23,9 +38,10 @@ from .losses import (
     UpstreamTerm,
     WeightVarianceTerm,
 )
-from .necks import ModulatedAttention
+from .necks import CaaMNeck, ModulatedAttention
 
 __all__ = [
+    'BagNet',
     'BalancedSoftmaxTerm',
     'BatchPreprocessor',
     'BatchRandomCrop',
@@ -33,7 +49,10 @@ __all__ = [
     'BilateralTerm',
     'CBAMResNet',
     'CIFARResNet',
+    'CaaMNeck',
     'CaaMResNet',
+    'CaaMT2TViT',
+    'CaaMVisionTransformer',
     'CausalClassifier',
     'CentroidTerm',
     'ClassBalancedTerm',
@@ -43,6 +62,8 @@ __all__ = [
     'CrossEntropyTerm',
     'EqualizationTerm',
     'FeatureDistillationTerm',
+    'GroupDROTerm',
+    'IRMTerm',
     'InvariantHead',
     'LDAMTerm',
     'LinearLayer',
@@ -52,9 +73,13 @@ __all__ = [
     'ModulatedAttention',
     'NCATerm',
     'NormalizedLayer',
+    'PerformerT2TViT',
     'PlainHead',
     'PrototypeHead',
     'ProxyLayer',
+    'RExTerm',
+    'RUBiTerm',
+    'ReBiasTerm',
     'SigmoidDistillationTerm',
     'SignedResNet',
     'SoftDistillationTerm',

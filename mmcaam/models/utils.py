@@ -32,13 +32,15 @@ def training_progress() -> float:
 def streams_of(model: ImageClassifier, maps: tuple[Tensor, ...]) -> Features:
     """Return the causal, confounder and mixed vectors of a backbone's output."""
 
-    def vectors(stream: tuple[Tensor, ...]) -> Tensor:
-        return (model.neck(stream) if model.with_neck else stream)[-1]
+    def pooled(stream: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return model.neck(stream) if model.with_neck else stream
 
-    causal = vectors(maps)
+    vectors = pooled(maps)
+    if isinstance(vectors, StreamMaps):
+        return Features(vectors[-1], vectors.confounder, vectors.mixed)
     if isinstance(maps, StreamMaps):
-        return Features(causal, vectors((maps.confounder,)), vectors((maps.mixed,)))
-    return Features(causal, causal, causal)
+        return Features(vectors[-1], pooled((maps.confounder,))[-1], pooled((maps.mixed,))[-1])
+    return Features(*[vectors[-1]] * 3)
 
 
 def extract_streams(model: ImageClassifier, inputs: Tensor) -> Features:

@@ -3,7 +3,23 @@
 import pytest
 
 from mmcaam.apis.configs import LOADERS, build_runner, load_config
-from support import CONFIGS, metrics, write_cifar, write_folders, write_imagenet_lt, write_nico_subset
+from support import (
+    CONFIGS,
+    metrics,
+    write_cifar,
+    write_folders,
+    write_imagenet9,
+    write_imagenet_lt,
+    write_nico_subset,
+    write_waterbirds,
+)
+
+
+def shrink_images(cfg):
+    for loader in filter(None, map(cfg.get, LOADERS)):
+        for step in loader.dataset.get('pipeline', ()):
+            for key in {'scale', 'crop_size'} & set(step):
+                step[key] = 40 if isinstance(step[key], int) else (40, 40)
 
 
 def shrink_steps(cfg, folder):
@@ -13,9 +29,6 @@ def shrink_steps(cfg, folder):
     if cfg.train_dataloader.dataset.type == 'ImageFolder':
         for split in ('train', 'val'):
             write_folders(folder / 'imagenet' / split, dict.fromkeys('abcde', 1))
-        cfg.train_dataloader.dataset.pipeline[1].scale = cfg.test_dataloader.dataset.pipeline[2].crop_size = (
-            64
-        )
     else:
         write_cifar(folder, 100, per_class=4)
         cfg.train_dataloader.dataset.update(
@@ -43,11 +56,20 @@ def shrink_data(cfg, folder, request):
         cfg.train_dataloader.batch_size = 8
     elif dataset.type == 'ImageNetLT':
         write_imagenet_lt(folder)
-        dataset.pipeline[1].scale = cfg.test_dataloader.dataset.pipeline[2].crop_size = 64
-        cfg.val_dataloader.dataset.pipeline[2].crop_size = 64
+    elif dataset.type == 'Waterbirds':
+        write_waterbirds(folder)
+    elif dataset.type == 'ContextScenes':
+        # One image of each class in each of its contexts.
+        dataset.indices = [index for index in range(3000) if index % 300 in (0, 285, 289, 293, 296, 298, 299)]
+        dataset.bias = 'strong'
+        cfg.val_dataloader.dataset.indices = list(range(0, 2600, 130))
     else:
         if dataset.type == 'NICO':
             write_nico_subset(folder)
+        elif dataset.type == 'ImageNet9':
+            write_imagenet9(folder)
+            test_set.texture_clusters = None
+            cfg.test_evaluator = dict(type='Accuracy')
         dataset.indices = 8
         cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = None
 
@@ -59,10 +81,13 @@ def test_config_trains(path, tmp_path, request):
     )
     cfg.work_dir = str(tmp_path / 'run')
     shrink_data(cfg, tmp_path, request)
+    shrink_images(cfg)
     for loader in filter(None, map(cfg.get, LOADERS)):
         loader.num_workers = 0
-    for stage in (cfg, *cfg.get('stages', {}).values()):
+    for stage in (cfg, *filter(None, cfg.get('stages', {}).values())):
         stage.setdefault('train_cfg', {})['max_epochs'] = 1
+        backbone = stage.get('model', {}).get('backbone', {})
+        backbone.pop('init_cfg', None)
 
     model = build_runner(cfg).train()
 

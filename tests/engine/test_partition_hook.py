@@ -20,7 +20,7 @@ def partitions(work_dir):
 
 
 def test_each_update_runs_one_backbone_over_the_data_once(tmp_path, monkeypatch):
-    partition, updates = PartitionHook._partition, []
+    partition, updates = PartitionHook.find, []
 
     def counted(*args, **kwargs):
         seen = []
@@ -30,10 +30,11 @@ def test_each_update_runs_one_backbone_over_the_data_once(tmp_path, monkeypatch)
                 seen.extend([type(module)] * len(inputs[0]))
 
         with register_module_forward_pre_hook(count):
-            partition(*args, **kwargs)
+            splits = partition(*args, **kwargs)
         updates.append(seen)
+        return splits
 
-    monkeypatch.setattr(PartitionHook, '_partition', counted)
+    monkeypatch.setattr(PartitionHook, 'find', counted)
     train(small_config(tmp_path), tmp_path / 'run')
     assert updates == [[LocalNet] * 99, [CaaMResNet] * 99, [CaaMResNet] * 99]
 

@@ -47,8 +47,9 @@ def interrupt(config, work_dir, owner, name, call, *options):
             train(config, work_dir, *options)
 
 
-# A run commits 14 files: a checkpoint and its pointer in each of 2 + 3 epochs, and 2 results in each stage.
-@pytest.mark.parametrize('commit', range(1, 15))
+# A run commits 17 files: a checkpoint and its pointer in each of 2 + 3 epochs, 2 results in each stage, and
+# 3 contact sheets.
+@pytest.mark.parametrize('commit', range(1, 18))
 def test_stopped_before_any_file_is_committed(finished_run, tmp_path, commit):
     config, unbroken = finished_run
     interrupt(config, tmp_path, Path, 'replace', commit, 'default_hooks.checkpoint.max_keep_ckpts=1')

@@ -135,7 +135,7 @@ def test_a_mild_twin_changes_the_data_alone(method):
 def test_tiny_configs_on_one_data_set_see_equally_many_images(path):
     def epochs(config):
         stages = [config, *config.get('stages', {}).values()]
-        return sum(stage.train_cfg.max_epochs for stage in stages)
+        return sum(stage.train_cfg.max_epochs for stage in stages if stage)
 
     baselines = ('cbam_digits', 'cbam_scenes', 'ce_cifar100lt', 'replay_cifar100')
     (baseline,) = (name for name in baselines if name.split('_')[1] in path.stem.split('_'))

@@ -6,7 +6,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
-from mmcaam.models import CaaMResNet, CBAMResNet, CIFARResNet
+from mmcaam.models import BagNet, CaaMResNet, CausalClassifier, CBAMResNet, CIFARResNet
 from mmcaam.models.layers.cbam import CBAM
 from mmcaam.utils.errors import UserError
 
@@ -138,3 +138,23 @@ def test_resnet32_has_he_et_als_size_and_bbns_second_last_block(last_blocks, par
     assert sum(parameter.numel() for parameter in backbone.parameters()) == parameters
     shapes = [maps.shape[1:] for maps in backbone(torch.zeros(2, 3, 32, 32))]
     assert shapes == [(16, 32, 32), (32, 16, 16), (64 * last_blocks, 8, 8)]
+
+
+@pytest.mark.parametrize(('depth', 'side'), [(18, 9), (18, 17), (18, 33), (50, 33)])
+def test_bagnet_sees_patches_of_its_stated_size(depth, side):
+    net = scrambled(BagNet(depth, receptive_field=side, **NARROW))
+    images = torch.randn(4, 3, 64, 64, requires_grad=True)
+    net(images)[-1][:, :, 4, 4].sum().backward()
+    rows = images.grad.abs().sum((0, 1, 3)).nonzero()
+    assert rows.max() - rows.min() + 1 == side
+
+
+@pytest.mark.parametrize(('width', 'is_channels_last'), [(8, False), (16, True)])
+def test_a_resnet_too_narrow_for_channels_last_trains_without_it(width, is_channels_last):
+    backbone = dict(type='ResNet', depth=18, stem_channels=width, base_channels=width)
+    head = dict(type='PlainHead', in_channels=8 * width, num_classes=2)
+    model = CausalClassifier(backbone, head, neck=dict(type='GlobalAveragePooling'))
+    inputs = model.data_preprocessor({'inputs': torch.randn(8, 3, 224, 224)})['inputs']
+    assert inputs.is_contiguous(memory_format=torch.channels_last) == is_channels_last
+    model(inputs).square().sum().backward()
+    assert model.backbone.layer2[0].downsample[0].weight.grad.isfinite().all()

@@ -18,11 +18,12 @@ val_dataloader = dict(
     dataset=dict(type='ContextScenes', split='val', pipeline=test_pipeline),
     sampler=dict(type='DefaultSampler', shuffle=False),
 )
+boxes_pipeline = [dict(type='PackInputs', algorithm_keys=['context', 'context_group', 'gt_bboxes'])]
 test_dataloader = dict(
-    val_dataloader, dataset=dict(type='ContextScenes', split='test', pipeline=test_pipeline)
+    val_dataloader, dataset=dict(type='ContextScenes', split='test', pipeline=boxes_pipeline)
 )
 
-val_evaluator = [dict(type='Accuracy'), dict(type='ContextAccuracy')]
-test_evaluator = val_evaluator
+val_evaluator = [dict(type='Accuracy'), dict(type='ContextAccuracy'), dict(type='GroupAccuracy')]
+test_evaluator = [*val_evaluator, dict(type='AttentionAccuracy')]
 val_cfg = dict()
 test_cfg = dict()

@@ -2,5 +2,5 @@ model = dict(
     type='CausalClassifier',
     backbone=dict(type='CBAMResNet', depth=18),
     neck=dict(type='GlobalAveragePooling'),
-    head=dict(type='PlainHead', in_channels=512, num_classes=10),
+    head=dict(type='PlainHead', in_channels=512),
 )

@@ -7,6 +7,7 @@ from .memory_hook import MemoryHook
 from .partition_hook import PartitionHook
 from .prototype_hook import PrototypeHook
 from .refit_hook import RefitHook
+from .sample_weight_hook import SampleWeightHook
 
 __all__ = [
     'AlphaHook',
@@ -18,4 +19,5 @@ __all__ = [
     'PartitionHook',
     'PrototypeHook',
     'RefitHook',
+    'SampleWeightHook',
 ]

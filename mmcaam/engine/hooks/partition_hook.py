@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,21 @@ from mmcaam.causal.confounder_probe import fit_confounder_logits
 from mmcaam.datasets import SplitSampler
 from mmcaam.datasets.context_groups import RARE
 from mmcaam.datasets.inspection import columns
-from mmcaam.utils.errors import UserError, require_count
+from mmcaam.utils.errors import UserError
 from mmcaam.utils.seeding import PARTITION, REBOOT, derive_seed, seed_cpu_generators
+from mmcaam.visualization.contact_sheet import draw_contact_sheet
+from mmcaam.visualization.pictures import as_picture
 
+from ..run_directory import PARTITION_SHEET
 from ..searches import Evidence, PartitionSearch
-from .checked_hook import CheckedHook, StagePlan
+from .checked_hook import StagePlan
+from .sampler_hook import SamplerHook
+
+SHEET_ROWS, SHEET_COLUMNS = 8, 16
 
 
 @HOOKS.register_module()
-class PartitionHook(CheckedHook):
+class PartitionHook(SamplerHook):
     """Partitions the training set for the ``SplitSampler``, and renews the partition as training goes.
 
     A search that needs a biased classifier gets the previous stage's model at first. At a renewal it gets
@@ -32,21 +39,19 @@ class PartitionHook(CheckedHook):
             The learning rate's schedule goes on.
     """
 
+    checkpoint_key = 'partition'
+
     def __init__(
         self, search: dict, begin: int | None = None, interval: int | None = None, reboot: bool = False
     ) -> None:
-        for name, value in (('begin', begin), ('interval', interval)):
-            if value is not None:
-                require_count(f'{name} of PartitionHook', value)
-        if begin is None and (interval or reboot):
-            raise UserError('PartitionHook never renews without begin. Set it, or drop interval and reboot.')
+        super().__init__(begin, interval)
+        if begin is None and reboot:
+            raise UserError('PartitionHook never renews without begin. Set it, or drop reboot.')
         self.search: PartitionSearch = TASK_UTILS.build(search)
-        self.begin = begin
-        self.interval = interval
         self.reboot = reboot
-        self._resumed_splits: Tensor | None = None
 
     def check(self, plan: StagePlan) -> None:
+        super().check(plan)
         search = type(self.search).__name__
         if not isinstance(plan.sampler, SplitSampler):
             raise UserError("PartitionHook needs train_dataloader.sampler = dict(type='SplitSampler').")
@@ -55,46 +60,25 @@ class PartitionHook(CheckedHook):
             raise UserError(f'{search} needs a plain model for its first partition. Add one to `stages`.')
         if self.search.needs_contexts and None in columns(plan.data.train, 'context')[0]:
             raise UserError(f"{search} needs each training sample's `context`. Without, use RankedSearch.")
-        if self.begin and not plan.by_epoch:
-            raise UserError('PartitionHook renews between epochs. Set train_cfg.by_epoch=True.')
-
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
-        checkpoint['partition'] = runner.train_sampler.splits
-
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
-        if not runner.is_resuming:
-            return
-        if 'partition' not in checkpoint:
-            raise UserError('The checkpoint holds no partition. Resume it with the config that wrote it.')
-        self._resumed_splits = checkpoint['partition'].cpu()
-
-    def before_train(self, runner: Any) -> None:
-        sampler = runner.train_sampler
-        if self._resumed_splits is None:
-            self._partition(runner, renewal=False)
-        elif len(self._resumed_splits) == len(sampler.splits):
-            sampler.splits = self._resumed_splits
-        else:
-            raise UserError(
-                f'The checkpoint was trained on {len(self._resumed_splits)} images, and there are now '
-                f'{len(sampler.splits)}. Restore the data, or train without --resume.'
-            )
+        if not self.search.needs_logits:
+            # In training, only rank 0 would see this fail.
+            self.search(self._evidence(plan.data.train), plan.sampler.num_splits, torch.Generator())
 
     def before_train_epoch(self, runner: Any) -> None:
-        if self.begin is None or runner.epoch < self.begin:
-            return
-        since = runner.epoch - self.begin
-        if since == 0 or (self.interval and since % self.interval == 0):
-            self._partition(runner, renewal=True)
-            if self.reboot:
-                seed_cpu_generators(runner.seed, REBOOT, runner.epoch)
-                runner.restart_model()
+        super().before_train_epoch(runner)
+        if self.reboot and self.renews_at(runner.epoch):
+            seed_cpu_generators(runner.seed, REBOOT, runner.epoch)
+            runner.restart_model()
 
-    def _partition(self, runner: Any, renewal: bool) -> None:
-        sampler = runner.train_sampler
-        labels, contexts, groups = columns(
-            runner.train_dataloader.dataset, 'gt_label', 'context', 'context_group'
-        )
+    def _evidence(self, dataset: Any) -> Evidence:
+        labels, contexts = columns(dataset, 'gt_label', 'context')
+        evidence = Evidence(torch.tensor(labels))
+        if self.search.needs_contexts:
+            evidence.contexts = torch.from_numpy(np.unique(contexts, return_inverse=True)[1])
+        return evidence
+
+    def find(self, runner: Any, renewal: bool) -> Tensor:
+        sampler, dataset = runner.train_sampler, runner.train_dataloader.dataset
         features = None
         if self.search.needs_logits:
             model = runner.bare_model if renewal else runner.previous_model()
@@ -103,9 +87,7 @@ class PartitionHook(CheckedHook):
         splits = torch.empty_like(sampler.splits)
         if is_main_process():
             generator = torch.Generator().manual_seed(derive_seed(runner.seed, PARTITION, runner.epoch))
-            evidence = Evidence(torch.tensor(labels))
-            if self.search.needs_contexts:
-                evidence.contexts = torch.from_numpy(np.unique(contexts, return_inverse=True)[1])
+            evidence = self._evidence(dataset)
             if features is not None and renewal:
                 width = model.head.num_classes
                 evidence.logits = fit_confounder_logits(
@@ -114,11 +96,32 @@ class PartitionHook(CheckedHook):
             elif features is not None:
                 evidence.logits = model.head.cpu()((features.causal,)).detach()
             splits = self.search(evidence, sampler.num_splits, generator)
+            groups = columns(dataset, 'context_group')[0]
+            runner.logger.info(
+                f'Partition at epoch {runner.epoch}: {_describe(splits, sampler.num_splits, groups)}'
+            )
+            _draw(runner, splits, generator)
         broadcast(splits)
-        sampler.splits = splits
-        runner.logger.info(
-            f'Partition at epoch {runner.epoch}: {_describe(splits, sampler.num_splits, groups)}'
-        )
+        return splits
+
+    def apply(self, runner: Any, values: Tensor) -> None:
+        runner.train_sampler.splits = values
+        for part in runner.bare_model.modules():
+            if hasattr(part, 'follow_partition'):
+                part.follow_partition(values)
+
+
+def _draw(runner: Any, splits: Tensor, generator: torch.Generator) -> None:
+    """Show a random few of each split's images, in class order."""
+    order, labels = torch.randperm(len(splits), generator=generator), runner.data.train_labels
+    preprocessor, rows = runner.bare_model.data_preprocessor, {}
+    for split in range(min(runner.train_sampler.num_splits, SHEET_ROWS)):
+        members = order[splits[order] == split]
+        shown = sorted(members[:SHEET_COLUMNS].tolist(), key=labels.__getitem__)
+        rows[f'split {split}: {len(members)} images'] = [
+            as_picture(runner.data.plain_train[index]['inputs'], preprocessor) for index in shown
+        ]
+    draw_contact_sheet(Path(runner.work_dir, PARTITION_SHEET), rows)
 
 
 def _describe(splits: Tensor, num_splits: int, groups: list[str | None]) -> str:

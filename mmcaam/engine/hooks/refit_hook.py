@@ -13,13 +13,12 @@ from mmcaam.utils.errors import UserError
 
 from ..class_prior import Prior, class_prior
 from ..refits import Refit, RefitData
-from ..validation import Validation
 from .checked_hook import CheckedHook, StagePlan
 
 
 @HOOKS.register_module()
 class RefitHook(CheckedHook):
-    """Rebalances the classifier layer after training, with at most one pass over each data set.
+    """Refits the classifier layer after training, with at most one pass over each data set.
 
     ``model.pth`` holds the result, and checkpoints do not. ``tools/test.py`` refits weights that have not
     had this refit, so one plain run serves every kind.
@@ -43,10 +42,12 @@ class RefitHook(CheckedHook):
             raise UserError(f'{self.name} needs a PlainHead whose layer is a {kinds}. Change model.head.')
         if len(self.refit.strengths) > 1 and not plan.data.cfg.get('val_dataloader'):
             raise UserError(
-                f"{self.name} has tau='auto', which needs validation data, and there is none.\n"
-                'Add a val_dataloader and train without --no-validate, or set tau to a number.'
+                f"{self.name} has {self.refit.strength_name}='auto', which needs validation data, "
+                'and there is none.\n'
+                'Add a val_dataloader and train without --no-validate, or set it to a number.'
             )
         class_prior(self.prior, plan.data.classes, plan.data.class_counts)
+        self.refit.check(plan.data)
 
     @torch.no_grad()
     def finish_model(self, runner: Any) -> None:
@@ -62,10 +63,11 @@ class RefitHook(CheckedHook):
         )
         strengths, choice = self.refit.strengths, 0
         if len(strengths) > 1:
-            validation = Validation(runner, prior)
             candidates = (partial(_logits, layer, self.refit(data, strength)) for strength in strengths)
-            choice = validation.choose(validation.hits(candidates))
-            runner.logger.info(f'Validation chooses tau = {strengths[choice]:g} for {self.name}.')
+            choice = data.validation.choose(data.validation.hits(candidates))
+            runner.logger.info(
+                f'Validation chooses {self.refit.strength_name} = {strengths[choice]:g} for {self.name}.'
+            )
         for own, fitted in zip((layer.weight, layer.bias), self.refit(data, strengths[choice]), strict=True):
             broadcast(own.copy_(fitted).detach())
         runner.refits.append(self.name)

@@ -1,7 +1,20 @@
+from .bag_net import BagNet
 from .caam_resnet import CaaMResNet
+from .caam_vit import CaaMT2TViT, CaaMVisionTransformer
 from .cbam_resnet import CBAMResNet
 from .cifar_resnet import CIFARResNet
 from .local_net import LocalNet
+from .performer_t2t_vit import PerformerT2TViT
 from .signed_resnet import SignedResNet
 
-__all__ = ['CBAMResNet', 'CIFARResNet', 'CaaMResNet', 'LocalNet', 'SignedResNet']
+__all__ = [
+    'BagNet',
+    'CBAMResNet',
+    'CIFARResNet',
+    'CaaMResNet',
+    'CaaMT2TViT',
+    'CaaMVisionTransformer',
+    'LocalNet',
+    'PerformerT2TViT',
+    'SignedResNet',
+]

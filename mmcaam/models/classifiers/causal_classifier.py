@@ -1,12 +1,17 @@
+import inspect
+from typing import Self
+
 import torch
 from mmpretrain.models import ImageClassifier
 from mmpretrain.registry import MODELS
 from mmpretrain.structures import DataSample
 from torch import Tensor, nn
 
+from mmcaam.compat.memory_format import fastest_safe_format
 from mmcaam.structures import Batch
 from mmcaam.utils.errors import UserError
 
+from ..attention import attention_maps
 from ..heads import StreamHead
 from ..losses import Step
 from ..utils import streams_of
@@ -21,12 +26,13 @@ class CausalClassifier(ImageClassifier):
     Args:
         backbone: Any mmpretrain backbone. One that returns ``StreamMaps`` has three streams.
         head: A ``StreamHead``.
-        neck: Turns each stream's maps into vectors.
+        neck: Turns each stream's maps into vectors. ``CaaMNeck`` also makes the streams.
         losses: Loss terms by name, logged as ``loss_<name>``. A term set to None is left out, so that
             an inheriting config can add, change or drop one. Cross-entropy by default.
         intervention: A module that changes training images with the model's help, such as
             ``ContextSwap``. It is called with the images and the backbone.
         data_preprocessor: The arguments of ``BatchPreprocessor``.
+        freeze_backbone: Keep the backbone's weights, and its batch-norm statistics, as they start.
     """
 
     class_counts: Tensor
@@ -40,6 +46,7 @@ class CausalClassifier(ImageClassifier):
         losses: dict[str, dict | None] | None = None,
         intervention: dict | None = None,
         data_preprocessor: dict | None = None,
+        freeze_backbone: bool = False,
         init_cfg: dict | None = None,
     ) -> None:
         preprocessor = MODELS.build({'type': 'BatchPreprocessor', **(data_preprocessor or {})})
@@ -57,10 +64,26 @@ class CausalClassifier(ImageClassifier):
         if losses is not None and not (isinstance(losses, dict) and any(losses.values())):
             raise UserError("model.losses must name a term, such as dict(ce=dict(type='CrossEntropyTerm')).")
         terms = losses or {'cross_entropy': dict(type='CrossEntropyTerm')}
-        self.losses = nn.ModuleDict({name: MODELS.build(term) for name, term in terms.items() if term})
+        self.losses = nn.ModuleDict({name: self._build_term(term) for name, term in terms.items() if term})
         self.intervention = MODELS.build(intervention) if intervention else None
         # The runner fills it in from the training set.
         self.register_buffer('class_counts', torch.ones(self.head.num_classes), persistent=False)
+        preprocessor.memory_format = fastest_safe_format(self)
+        self.freeze_backbone = freeze_backbone
+        if freeze_backbone:
+            self.backbone.requires_grad_(False).eval()
+
+    def _build_term(self, config: dict) -> nn.Module:
+        """A term that takes ``num_classes`` gets the head's."""
+        kind = MODELS.get(config['type']) if isinstance(config['type'], str) else config['type']
+        takes_classes = kind is not None and 'num_classes' in inspect.signature(kind).parameters
+        return MODELS.build({**config, 'num_classes': self.head.num_classes} if takes_classes else config)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.freeze_backbone:
+            self.backbone.eval()
+        return self
 
     def learn_from(self, teacher: nn.Module) -> None:
         """Give the loss terms a teacher. It stays outside the module tree, so it is not trained or saved."""
@@ -76,8 +99,12 @@ class CausalClassifier(ImageClassifier):
         return {f'loss_{name}': term(step) for name, term in self.losses.items()}
 
     def predict(self, inputs: Tensor, data_samples: list[DataSample] | None = None) -> list[DataSample]:
+        """As upstream. Samples that have boxes also get the causal stream's ``attention`` map."""
         scores = self(inputs).float().softmax(1)
         samples = data_samples or [DataSample() for _ in scores]
         for sample, score, label in zip(samples, scores, scores.argmax(1, keepdim=True), strict=True):
             sample.set_pred_score(score).set_pred_label(label)
+        if 'gt_bboxes' in samples[0]:
+            for sample, attention in zip(samples, attention_maps(self, inputs)['causal'], strict=True):
+                sample.attention = attention
         return samples

@@ -22,6 +22,8 @@ class BatchPreprocessor(ClsDataPreprocessor):
             ``dict(augments=[dict(type='Mixup', alpha=1.0)])``. They mix within each split.
     """
 
+    memory_format = torch.channels_last
+
     def __init__(
         self,
         mean: Sequence[float] | None = None,
@@ -43,7 +45,7 @@ class BatchPreprocessor(ClsDataPreprocessor):
             result = super().forward({'inputs': images}) | {'data_samples': self._batch(data, mixing)}
         else:
             result = super().forward(data)
-        return result | {'inputs': result['inputs'].contiguous(memory_format=torch.channels_last)}
+        return result | {'inputs': result['inputs'].contiguous(memory_format=self.memory_format)}
 
     def _mix_in_place(self, images: Tensor, splits: Tensor) -> Tensor:
         """Upstream hides its permutation, but labelled by their row, the mixed images reveal it."""

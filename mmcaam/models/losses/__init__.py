@@ -1,3 +1,4 @@
+from .bias_branch import ReBiasTerm, RUBiTerm
 from .bilateral import BilateralTerm
 from .centroid import CentroidTerm
 from .colliding_effect import CollidingEffectTerm
@@ -12,6 +13,7 @@ from .distillation import (
 from .invariance import SplitRiskTerm, WeightVarianceTerm
 from .long_tail import BalancedSoftmaxTerm, ClassBalancedTerm, EqualizationTerm, LDAMTerm
 from .nca import NCATerm
+from .split_penalties import GroupDROTerm, IRMTerm, RExTerm
 from .step import Step
 from .upstream import UpstreamTerm
 
@@ -24,9 +26,14 @@ __all__ = [
     'CrossEntropyTerm',
     'EqualizationTerm',
     'FeatureDistillationTerm',
+    'GroupDROTerm',
+    'IRMTerm',
     'LDAMTerm',
     'MarginRankingTerm',
     'NCATerm',
+    'RExTerm',
+    'RUBiTerm',
+    'ReBiasTerm',
     'SigmoidDistillationTerm',
     'SoftDistillationTerm',
     'SpatialDistillationTerm',

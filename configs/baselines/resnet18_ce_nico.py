@@ -1,0 +1,3 @@
+_base_ = 'resnet18_cbam_nico.py'
+
+model = dict(backbone=dict(type='ResNet'))

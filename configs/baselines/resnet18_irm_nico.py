@@ -1,0 +1,20 @@
+# With learned splits, and no context labels.
+_base_ = 'resnet18_cbam_nico.py'
+
+# The first partition comes from a plain model, trained on the same schedule.
+stages = dict(
+    plain=dict(
+        model=dict(
+            type='CausalClassifier',
+            backbone=dict(type='ResNet', depth=18),
+            neck=dict(type='GlobalAveragePooling'),
+            head=dict(type='PlainHead', in_channels=512),
+        ),
+        train_dataloader=dict(batch_size=128, sampler=dict(type='DefaultSampler')),
+        custom_hooks=[],
+    )
+)
+
+model = dict(losses=dict(classify=dict(type='CrossEntropyTerm'), penalty=dict(type='IRMTerm')))
+train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
+custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=40, interval=20)]

@@ -1,0 +1,3 @@
+_base_ = 'resnet18_cbam_imagenet9.py'
+
+data_preprocessor = dict(batch_augments=dict(augments=[dict(type='Mixup', alpha=0.2)]))

@@ -1,0 +1,8 @@
+_base_ = 'resnet18_cbam_imagenet9.py'
+
+model = dict(
+    losses=dict(
+        classify=dict(type='CrossEntropyTerm'),
+        rebias=dict(type='ReBiasTerm', backbone=dict(type='BagNet', depth=18), in_channels=512),
+    )
+)

@@ -1,0 +1,3 @@
+_base_ = 'resnet18_cbam_imagenet9.py'
+
+model = dict(losses=dict(rubi=dict(type='RUBiTerm', backbone=dict(type='BagNet', depth=18), in_channels=512)))

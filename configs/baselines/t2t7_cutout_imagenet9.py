@@ -1,0 +1,3 @@
+_base_ = 't2t7_ce_imagenet9.py'
+
+_base_.train_dataloader.dataset.pipeline.insert(-1, dict(type='Cutout', shape=56, prob=1.0))

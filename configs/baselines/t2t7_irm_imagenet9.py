@@ -1,0 +1,19 @@
+# With learned splits, and no context labels.
+_base_ = 't2t7_ce_imagenet9.py'
+
+# The first partition comes from a plain model, trained on the same schedule.
+stages = dict(
+    plain=dict(
+        model=dict(
+            type='CausalClassifier',
+            backbone=dict(type='PerformerT2TViT'),
+            head=dict(type='PlainHead', in_channels=256),
+        ),
+        train_dataloader=dict(batch_size=128, sampler=dict(type='DefaultSampler')),
+        custom_hooks=[],
+    )
+)
+
+model = dict(losses=dict(classify=dict(type='CrossEntropyTerm'), penalty=dict(type='IRMTerm')))
+train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
+custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=40, interval=10)]

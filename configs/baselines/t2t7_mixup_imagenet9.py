@@ -1,0 +1,3 @@
+_base_ = 't2t7_ce_imagenet9.py'
+
+data_preprocessor = dict(batch_augments=dict(augments=[dict(type='Mixup', alpha=0.2)]))

@@ -1,0 +1,4 @@
+# Context labels: none.
+_base_ = 'tiny_dwr_scenes.py'
+
+_base_.custom_hooks[0].weighting.type = 'DVDWeighting'

@@ -1,0 +1,5 @@
+# Context labels: none.
+_base_ = 'tiny_cbam_scenes.py'
+
+train_dataloader = dict(sampler=dict(type='WeightedSampler'))
+custom_hooks = [dict(type='SampleWeightHook', weighting=dict(type='DWRWeighting'), begin=3, interval=3)]

@@ -1,0 +1,7 @@
+# Context labels: none. The splits are those of our CaaM.
+_base_ = 'tiny_cbam_swap_scenes.py'
+
+model = dict(
+    intervention=None,
+    losses=dict(_delete_=True, classify=dict(type='CrossEntropyTerm'), penalty=dict(type='IRMTerm')),
+)

@@ -1,0 +1,10 @@
+# The paper's recipe: M = 4, four splits, and the Gumbel search. It is Unshuffle with both streams.
+_base_ = '../baselines/t2t7_unshuffle_imagenet9.py'
+
+model = dict(
+    backbone=dict(type='CaaMT2TViT', caam_blocks=4),
+    head=dict(with_mixed=True),
+    losses=dict(mixed=dict(type='CrossEntropyTerm', stream='mixed', rows='uniform')),
+)
+# A step takes 32 images from each split, and 128 from the whole set for the mixed stream.
+train_dataloader = dict(batch_size=256, sampler=dict(uniform_share=0.5))

@@ -1,0 +1,53 @@
+"""Several models' attention on the same test images."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from mmengine.config import Config
+from mmengine.registry import DefaultScope
+
+from mmcaam.engine.dataset_cache import DatasetCache
+from mmcaam.engine.stage_data import StageData
+from mmcaam.models.attention import attention_maps
+from mmcaam.structures.model_file import ModelFile
+from mmcaam.utils.errors import UserError, require_range
+from mmcaam.visualization.attention_figure import AttentionRow, plot_attention
+from mmcaam.visualization.pictures import as_picture
+
+FORMATS = ('.png', '.jpg', '.jpeg', '.pdf', '.svg')
+MAX_IMAGES = 100
+
+
+def compare_attention(
+    cfg: Config, model_files: Sequence[Path], names: Sequence[str], out: Path, count: int, seed: int
+) -> None:
+    """Draw ``count`` random images of the config's test set, with each model's streams under them."""
+    if out.suffix.lower() not in FORMATS:
+        raise UserError(f'--out must end in one of {", ".join(FORMATS)}.')
+    if len(names) != len(model_files):
+        raise UserError(f'--names has {len(names)} names for {len(model_files)} models. Give one for each.')
+    require_range('--count', count, 1, MAX_IMAGES)
+    files = [ModelFile.load(path) for path in model_files]
+    with DefaultScope.overwrite_default_scope('mmpretrain'):
+        data = StageData(cfg, DatasetCache(decode_images=False))
+        dataset = data.evaluation_set(data.evaluation_config)
+    chosen = torch.randperm(len(dataset), generator=torch.Generator().manual_seed(seed))[:count].sort().values
+    samples = [dataset[index] for index in chosen.tolist()]
+    images = torch.stack([sample['inputs'] for sample in samples])
+
+    rows = []
+    for name, file in zip(names, files, strict=True):
+        model = file.build()
+        inputs = model.data_preprocessor({'inputs': images})['inputs']
+        with torch.no_grad():
+            predictions = [file.classes[label] for label in model(inputs).argmax(1)]
+        maps = attention_maps(model, inputs)
+        rows.append(AttentionRow(name, maps['causal'].numpy(), predictions))
+        if 'confounder' in maps:
+            rows.append(AttentionRow(f'{name},\nconfounder', maps['confounder'].numpy()))
+    classes = dataset.metainfo.get('classes')
+    labels = [int(sample['data_samples'].gt_label) for sample in samples]
+    out.parent.mkdir(parents=True, exist_ok=True)
+    pictures = [as_picture(image, model.data_preprocessor) for image in images]
+    plot_attention(out, pictures, [str(classes[label] if classes else label) for label in labels], rows)

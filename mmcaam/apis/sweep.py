@@ -1,0 +1,152 @@
+"""Configs × variants × seeds, to a table."""
+
+import contextlib
+import json
+import multiprocessing
+import os
+import re
+import sys
+import zlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+
+from mmcaam.engine.config_keys import check_config_keys
+from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
+from mmcaam.evaluation.tables import results_table
+from mmcaam.utils.errors import UserError, did_you_mean
+from mmcaam.utils.files import write_text_atomically
+
+from .configs import build_runner, load_config
+
+SETTINGS_FILE, TABLE_FILE = 'settings.json', 'results.md'
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Changes with dotted keys, and what the table calls them."""
+
+    name: str
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    config: Path
+    options: Mapping[str, Any]
+    work_dir: Path
+    on_validation: bool
+
+    def load(self) -> Config:
+        cfg = load_config(self.config, dict(self.options), self.work_dir)
+        if self.on_validation:
+            for part in ('dataloader', 'evaluator', 'cfg'):
+                cfg[f'test_{part}'] = cfg.get(f'val_{part}')
+        if not cfg.get('test_dataloader'):
+            loader = 'val_dataloader' if self.on_validation else 'test_dataloader'
+            raise UserError(f'{self.config} has no {loader}, so it would give no figures. Add one.')
+        return cfg
+
+    def settings(self) -> str:
+        content = self.load().to_dict()
+        del content['work_dir']
+        return json.dumps(content, indent=1, default=repr)
+
+    def check(self) -> None:
+        """A finished run stands in for this one only if it had the same settings."""
+        check_config_keys(self.load())
+        record = self.work_dir / SETTINGS_FILE
+        is_used = self.work_dir.is_dir() and any(self.work_dir.glob('[!.]*'))
+        if is_used and not (
+            record.is_file() and json.loads(record.read_text()) == json.loads(self.settings())
+        ):
+            raise UserError(
+                f'{self.work_dir} holds a run with other settings. Move it, or use another --out.'
+            )
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.work_dir / MODEL_FILE).exists()
+
+    def finish(self) -> None:
+        print(f'Running {self.work_dir}', file=sys.stderr)
+        self.work_dir.mkdir(parents=True, exist_ok=True)
+        write_text_atomically(self.work_dir / SETTINGS_FILE, self.settings())
+        cfg = self.load()
+        cfg.resume = 'auto'
+        # The run's own log file has it all.
+        with Path(os.devnull).open('w') as sink, contextlib.redirect_stdout(sink):
+            try:
+                build_runner(cfg).train()
+            except UserError as error:
+                raise UserError(f'{self.work_dir}: {error}') from error
+
+    def metrics(self) -> dict[str, float]:
+        return json.loads((self.work_dir / METRICS_FILE).read_text())
+
+
+def sweep(
+    configs: Sequence[Path],
+    variants: Sequence[Variant],
+    seeds: Sequence[int],
+    out: Path,
+    metrics: Sequence[str] = (),
+    on_validation: bool = False,
+    jobs: int = 1,
+) -> str:
+    """Train what is not yet finished under ``out``, and return the table that is also left there."""
+    rows: dict[str, list[Run]] = {}
+    for config in configs:
+        for variant in variants:
+            name = f'{config.stem} {variant.name}'.strip()
+            folder = out / config.stem / _folder_name(variant.name)
+            if any(runs[0].work_dir.parent == folder for runs in rows.values()):
+                raise UserError(f"Two rows would both be '{name}'. Give each config and variant once.")
+            rows[name] = [
+                Run(
+                    config,
+                    {**variant.options, 'randomness.seed': seed},
+                    folder / f'seed_{seed}',
+                    on_validation,
+                )
+                for seed in dict.fromkeys(seeds)
+            ]
+    runs = [run for row in rows.values() for run in row]
+    for run in runs:
+        run.check()
+    _finish_all([run for run in runs if not run.is_finished], jobs)
+
+    figures = {name: [run.metrics() for run in row] for name, row in rows.items()}
+    found = list(dict.fromkeys(key for row in figures.values() for run in row for key in run))
+    for key in metrics:
+        if key not in found:
+            advice = did_you_mean(key, found) or f' They have: {", ".join(found)}.'
+            raise UserError(f"The runs are finished, but none has the metric '{key}'.{advice}")
+    table = results_table(figures, {key: key for key in metrics or found})
+    data = 'Validation' if on_validation else 'Test'
+    text = f'{data} figures: mean ± standard deviation over seeds {list(dict.fromkeys(seeds))}.\n\n{table}\n'
+    write_text_atomically(out / TABLE_FILE, text)
+    return text
+
+
+def _folder_name(variant: str) -> str:
+    """Keep a name that is safe and short, and otherwise what is safe of it and a checksum."""
+    safe = re.sub(r'[^\w.=-]', '_', variant)[:100]
+    return safe if safe == variant else f'{safe}_{zlib.crc32(variant.encode()):08x}'
+
+
+def _finish_all(runs: Sequence[Run], jobs: int) -> None:
+    if jobs == 1:
+        for run in runs:
+            run.finish()
+        return
+    threads = max(torch.get_num_threads() // jobs, 1)
+    # A forked process could use neither CUDA nor the parent's OpenMP threads.
+    context = multiprocessing.get_context('spawn')
+    with ProcessPoolExecutor(jobs, context, torch.set_num_threads, (threads,)) as pool:
+        list(pool.map(Run.finish, runs))

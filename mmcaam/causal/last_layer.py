@@ -1,0 +1,87 @@
+"""Last layers that are fitted again on held-out features, against context bias."""
+
+from collections.abc import Sequence
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+from torch.nn import functional
+
+from .refits import Linear
+
+
+def balanced_rows(groups: Tensor, generator: torch.Generator) -> Tensor:
+    """Draw from each group (N,) as many rows as the smallest has."""
+    order = torch.randperm(len(groups), generator=generator)
+    sizes = groups.unique(return_counts=True)[1].tolist()
+    return torch.cat([rows[: min(sizes)] for rows in order[groups[order].argsort(stable=True)].split(sizes)])
+
+
+def group_balanced(
+    features: Tensor, labels: Tensor, groups: Tensor, c: float, repeats: int, generator: torch.Generator
+) -> Linear:
+    """DFR: the mean of sparse logistic regressions, each on its own group-balanced subset.
+
+    Args:
+        c: The inverse of the L1 penalty's strength, on standardised features.
+    """
+    deviation, mean = torch.std_mean(features, 0, correction=0)
+    deviation = deviation.clamp(min=1e-6)
+    standard = ((features - mean) / deviation).numpy()
+    num_classes = int(labels.max()) + 1
+    weight, bias = torch.zeros(num_classes, features.shape[1]), torch.zeros(num_classes)
+    for _ in range(repeats):
+        rows = balanced_rows(groups, generator).numpy()
+        for label in range(num_classes):
+            fit = LogisticRegression(C=c, l1_ratio=1, solver='liblinear', random_state=0)
+            fit.fit(standard[rows], labels.numpy()[rows] == label)
+            weight[label] += torch.from_numpy(fit.coef_[0]) / deviation / repeats
+            bias[label] += float(fit.intercept_[0]) / repeats
+    return Linear(weight, bias - weight @ mean)
+
+
+def best_sparsity(
+    features: Tensor, labels: Tensor, groups: Tensor, candidates: Sequence[float], generator: torch.Generator
+) -> float:
+    """Fit on half of each group, and return the c that is best on the worst group of the other half.
+
+    The mean over groups breaks ties.
+    """
+    order = torch.randperm(len(groups), generator=generator)
+    order = order[groups[order].argsort(stable=True)]
+    fitted, tried = order[0::2], order[1::2]
+    positions = groups[tried].unique(return_inverse=True)[1]
+
+    def merit(c: float) -> tuple[float, float]:
+        layer = group_balanced(features[fitted], labels[fitted], groups[fitted], c, 1, generator)
+        hits = functional.linear(features[tried], *layer).argmax(1) == labels[tried]
+        accuracies = positions.bincount(hits.double()) / positions.bincount()
+        return accuracies.min().item(), accuracies.mean().item()
+
+    return max(candidates, key=merit)
+
+
+def doubt_weights(logits: Tensor, labels: Tensor, gamma: float) -> Tensor:
+    """AFR: weights (N,) that sum to 1, in proportion to exp(−γ p(true class)) / class size."""
+    probabilities = logits.softmax(1).gather(1, labels[:, None])[:, 0]
+    return (-gamma * probabilities - labels.bincount()[labels].log()).softmax(0)
+
+
+@torch.enable_grad()
+def reweighted(layer: Linear, features: Tensor, labels: Tensor, weights: Tensor, pull: float) -> Linear:
+    """Minimise the weighted cross-entropy, plus ``pull`` times the squared distance from ``layer``."""
+    changes = [torch.zeros_like(part, requires_grad=True) for part in layer]
+    logits = functional.linear(features, *layer)
+    optimizer = torch.optim.LBFGS(changes, max_iter=200, line_search_fn='strong_wolfe')
+
+    def objective() -> Tensor:
+        optimizer.zero_grad()
+        risks = functional.cross_entropy(
+            logits + functional.linear(features, *changes), labels, reduction='none'
+        )
+        loss = weights @ risks + pull * sum(change.square().sum() for change in changes)
+        loss.backward()
+        return loss.detach()
+
+    optimizer.step(objective)
+    return Linear(*(part + change.detach() for part, change in zip(layer, changes, strict=True)))

@@ -1,0 +1,59 @@
+"""CSV files with named columns, as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mmcaam.utils.errors import UserError
+
+SEPARATORS = ',;\t|'
+# A header further down than this is no title's fault.
+MAX_TITLE_LINES = 20
+
+
+def read_table(file: Path, names: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row's line number, and its cells in the named columns.
+
+    The header is the first line that has all the names, in any letter case. Empty rows are passed over.
+    """
+    try:
+        lines = io.StringIO(file.read_text(encoding='utf-8-sig')).readlines()
+        start, separator, header = _find_header(file, lines, names)
+        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+        for row in reader:
+            cells, line = [cell.strip() for cell in row], start + reader.line_num
+            if not any(cells) or list(map(_plain, cells)) == header:
+                continue
+            if any(cells[len(header) :]):
+                raise UserError(
+                    f'{file}, line {line} has more cells than the header. Quote any {separator!r}.'
+                )
+            by_name = dict(zip(header, cells, strict=False))
+            yield line, {name: by_name.get(name, '') for name in names}
+    except UnicodeDecodeError as error:
+        raise UserError(f'{file} is not UTF-8 text. Save it as CSV in UTF-8.') from error
+    except csv.Error as error:
+        raise UserError(f'{file} is not CSV ({error}). Look for a quote that is not closed.') from error
+
+
+def whole_number(cell: str) -> int | None:
+    """Return a cell's number, which a spreadsheet may have given zero decimals."""
+    match = re.fullmatch(r'([0-9]{1,18})(?:[.,]0+)?', cell)
+    return int(match[1]) if match else None
+
+
+def _plain(name: str) -> str:
+    return re.sub(r'[\s-]+', '_', name.strip().lower())
+
+
+def _find_header(file: Path, lines: list[str], names: Sequence[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
+        for separator in SEPARATORS:
+            header = list(map(_plain, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
+            if set(names) <= set(header):
+                if twice := [name for name in names if header.count(name) > 1]:
+                    raise UserError(f"{file} has two columns named '{twice[0]}'. Remove or rename one.")
+                return number, separator, header
+    raise UserError(f'{file} has no header with the columns {", ".join(names)}. Add one as its first line.')

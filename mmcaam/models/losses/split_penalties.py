@@ -1,0 +1,108 @@
+"""Baselines that compare the splits' risks under one classifier."""
+
+from typing import Any
+
+import torch
+from mmengine.dist import all_reduce
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mmcaam.causal.invariance import membership_of, risks_and_scale_gradients, split_means
+from mmcaam.utils.errors import UserError, require_count, require_range
+
+from ..utils import training_progress
+from .step import Step
+
+
+class _SplitTerm(nn.Module):
+    def __init__(self, num_splits: int) -> None:
+        super().__init__()
+        require_count(f'num_splits of {type(self).__name__}', num_splits)
+        self.num_splits = num_splits
+
+    def check_sampler(self, sampler: Any) -> None:
+        drawn = getattr(sampler, 'num_splits', 0)
+        if drawn != self.num_splits:
+            raise UserError(
+                f'{type(self).__name__} has {self.num_splits} splits, but the sampler has {drawn}.\n'
+                "Use a SplitSampler, and set its num_splits and the term's alike."
+            )
+
+    def membership(self, step: Step) -> Tensor:
+        return membership_of(step.batch.splits, self.num_splits)
+
+    def risks(self, step: Step) -> Tensor:
+        return functional.cross_entropy(step.logits['causal'], step.targets, reduction='none')
+
+
+class _PenaltyTerm(_SplitTerm):
+    """A penalty to add to cross-entropy. It is off for the first ``begin`` of the training steps."""
+
+    def __init__(self, num_splits: int = 4, begin: float = 0.2, loss_weight: float = 1.0) -> None:
+        super().__init__(num_splits)
+        require_range(f'begin of {type(self).__name__}', begin, 0, 1)
+        self.begin = begin
+        self.loss_weight = loss_weight
+
+    def penalties(self, step: Step, membership: Tensor) -> Tensor:
+        """Return each split's penalty, (m,)."""
+        raise NotImplementedError
+
+    def forward(self, step: Step) -> Tensor:
+        membership = self.membership(step)
+        # An epoch's last batch may be too short to hold every split.
+        present = membership.any(0)
+        mean = (self.penalties(step, membership) * present).sum() / present.sum().clamp(min=1)
+        return (training_progress() >= self.begin) * self.loss_weight * mean
+
+
+@MODELS.register_module()
+class IRMTerm(_PenaltyTerm):
+    """IRM's penalty (equation 5): how much each split would gain by rescaling the logits."""
+
+    def penalties(self, step: Step, membership: Tensor) -> Tensor:
+        gradients = risks_and_scale_gradients(step.logits['causal'].float(), step.targets)[:, 1:]
+        return split_means(gradients, membership).square().sum(1)
+
+
+@MODELS.register_module()
+class RExTerm(_PenaltyTerm):
+    """V-REx (Krueger et al., 2021): the variance of the splits' risks."""
+
+    def penalties(self, step: Step, membership: Tensor) -> Tensor:
+        risks = split_means(self.risks(step)[:, None], membership)[:, 0]
+        return (risks - risks.sum() / membership.any(0).sum().clamp(min=1)).square()
+
+
+@MODELS.register_module()
+class GroupDROTerm(_SplitTerm):
+    """GroupDRO (Sagawa et al., 2020), in place of cross-entropy: splits weigh more the worse they have done.
+
+    Args:
+        step_size: Each step multiplies a split's weight by exp(this × its risk).
+        adjustment: C. A split of n images counts as C / √n worse, since small ones are soon memorised.
+    """
+
+    log_weights: Tensor
+    sizes: Tensor
+
+    def __init__(self, num_splits: int, step_size: float = 0.01, adjustment: float = 0.0) -> None:
+        super().__init__(num_splits)
+        self.step_size = step_size
+        self.adjustment = adjustment
+        self.register_buffer('log_weights', torch.zeros(num_splits))
+        self.register_buffer('sizes', torch.ones(num_splits), persistent=False)
+
+    def follow_partition(self, splits: Tensor) -> None:
+        self.sizes.copy_(splits.bincount(minlength=self.num_splits).clamp(min=1))
+
+    def forward(self, step: Step) -> Tensor:
+        membership = self.membership(step)
+        risks = split_means(self.risks(step)[:, None], membership)[:, 0].float()
+        with torch.no_grad():
+            growth = self.step_size * (risks + self.adjustment * self.sizes.rsqrt()) * membership.any(0)
+            all_reduce(growth, 'mean')
+            # Mixed precision skips a step that overflows, and the weights must survive it too.
+            self.log_weights.copy_((self.log_weights + growth.nan_to_num(0, 0, 0)).log_softmax(0))
+        return (self.log_weights.exp() * risks).sum()

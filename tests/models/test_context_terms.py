@@ -1,0 +1,95 @@
+"""Each loss term against context bias, beside its paper's formula."""
+
+import itertools
+
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+from torch.testing import assert_close
+
+from mmcaam import models
+from mmcaam.causal.independence import hsic
+from mmcaam.structures import NO_SPLIT, Batch, Features
+
+LABELS = torch.tensor([0, 0, 1, 2, 1, 0, 2])
+# Split 3 has no row here.
+SPLITS = torch.tensor([0, 1, 2, 0, 1, 0, NO_SPLIT])
+BIASED = dict(backbone=dict(type='LocalNet', channels=2), in_channels=4, num_classes=3)
+
+
+@pytest.fixture
+def step(monkeypatch):
+    monkeypatch.setattr('mmcaam.models.losses.split_penalties.training_progress', lambda: 0.5)
+    head, vectors = models.PlainHead(5, 3), torch.randn(7, 5, requires_grad=True)
+    features, batch = Features(*[vectors] * 3), Batch(LABELS, torch.arange(7), SPLITS)
+    logits = head.training_logits(features, batch)
+    return models.Step(torch.randn(7, 3, 8, 8), batch, features, logits, head, torch.ones(3))
+
+
+def split_risks(logits):
+    return torch.stack(
+        [cross_entropy(logits[split == SPLITS], LABELS[split == SPLITS]) for split in range(3)]
+    )
+
+
+def assert_same_gradients(ours, plain, tensors):
+    assert_close(*(torch.autograd.grad(loss, tensors, retain_graph=True) for loss in (ours, plain)))
+
+
+def test_irm(step):
+    scale = torch.ones(3, requires_grad=True)
+    risks = split_risks(step.logits['causal'] * scale)
+    plain = sum(torch.autograd.grad(risk, scale, create_graph=True)[0].square().sum() for risk in risks) / 3
+    ours = models.IRMTerm(loss_weight=7)(step)
+    assert_close(ours, 7 * plain)
+    assert_same_gradients(ours, 7 * plain, step.features.causal)
+    assert models.IRMTerm(begin=0.6)(step) == 0
+
+
+def test_rex(step):
+    plain, ours = split_risks(step.logits['causal']).var(correction=0), models.RExTerm()(step)
+    assert_close(ours, plain)
+    assert_same_gradients(ours, plain, step.features.causal)
+
+
+def test_group_dro(step):
+    term, risks = models.GroupDROTerm(4, step_size=0.3, adjustment=2), split_risks(step.logits['causal'])
+    term.follow_partition(torch.tensor([0] * 16 + [1] * 4 + [2, 3]))
+    weights = torch.ones(4)
+    for _ in range(2):
+        weights[:3] *= torch.exp(0.3 * (risks.detach() + 2 / torch.tensor([4, 2, 1])))
+        weights /= weights.sum()
+        ours, plain = term(step), weights[:3].clone() @ risks
+        assert_close(ours, plain)
+        assert_same_gradients(ours, plain, step.features.causal)
+
+
+def test_rubi(step):
+    term = models.RUBiTerm(**BIASED)
+    biased = term.classifier(term.backbone(step.inputs)[0].mean((2, 3)))
+    plain = cross_entropy(step.logits['causal'] * torch.sigmoid(biased), LABELS) + cross_entropy(
+        biased, LABELS
+    )
+    assert_close(term(step), plain)
+
+
+def test_in_rebias_the_model_lowers_the_dependence_and_the_biased_network_raises_it(step):
+    term = models.ReBiasTerm(**BIASED, loss_weight=30, biased_weight=50)
+    biased = term.backbone(step.inputs)[0].mean((2, 3))
+    dependence, risk = hsic(step.features.causal, biased), cross_entropy(term.classifier(biased), LABELS)
+    assert_same_gradients(term(step), 30 * dependence, step.features.causal)
+    assert_same_gradients(term(step), risk - 50 * dependence, list(term.parameters()))
+
+
+def test_hsic_is_the_u_statistic():
+    first = torch.randn(6, 3)
+    second = first[:, :2] + torch.randn(6, 2) / 4
+    k, m = (
+        torch.exp(-(torch.cdist(x, x) ** 2) / (2 * torch.pdist(x).median() ** 2)) for x in (first, second)
+    )
+    terms = [
+        k[a, b] * (m[a, b] + m[c, d] - 2 * m[a, c]) for a, b, c, d in itertools.permutations(range(6), 4)
+    ]
+    assert_close(hsic(first, second), torch.stack(terms).mean())
+    assert hsic(first[:3], second[:3]) == 0
+    assert hsic(first, torch.zeros(6, 2)).abs() < 1e-6
