@@ -23,7 +23,7 @@ def main() -> None:
     def row(config: str, bias: str) -> list[Run]:
         options = tuple(f'{phase}_dataloader.dataset.bias={bias}' for phase in ('train', 'val', 'test'))
         folder = args.out / bias / Path(config).stem
-        return [Run(config, folder / f'seed_{seed}', seed, options) for seed in args.seeds]
+        return [Run(config, folder / f'seed_{seed}', seed, options, args.amp) for seed in args.seeds]
 
     tables = {
         bias: {name: row(config, bias) for name, config in methods.items()}

@@ -10,7 +10,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import torch
-from runs import Run
+from runs import AMP_HELP, Run
 
 from mmcaam.causal.neighbours import find_neighbours
 
@@ -24,13 +24,13 @@ OPTIONS = (
 )
 
 
-def time_steps(folder: Path, rounds: int) -> None:
+def time_steps(folder: Path, rounds: int, amp: bool) -> None:
     """The second step lasts from the first one's ``model.pth`` to its own, with its passes, fit and test."""
     seconds: dict[str, list[float]] = {name: [] for name in METHODS}
     for _ in range(rounds):
         for name, config in METHODS.items():
             work_dir = folder / name
-            Run(f'{config}_cifar100.py', work_dir, 0, OPTIONS, amp=True).finish()
+            Run(f'{config}_cifar100.py', work_dir, 0, OPTIONS, amp).finish()
             first, second = (
                 path.stat().st_mtime for path in (work_dir / 'step_0/model.pth', work_dir / 'model.pth')
             )
@@ -52,12 +52,13 @@ def measure_search() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--rounds', type=int, default=3, help='times that each method is timed, in turn')
+    parser.add_argument('--amp', action='store_true', help=AMP_HELP)
     args = parser.parse_args()
     search = multiprocessing.get_context('spawn').Process(target=measure_search)
     search.start()
     search.join()
     with TemporaryDirectory() as folder:
-        time_steps(Path(folder), args.rounds)
+        time_steps(Path(folder), args.rounds, args.amp)
 
 
 if __name__ == '__main__':

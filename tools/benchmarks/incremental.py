@@ -34,7 +34,7 @@ def main() -> None:
         options = () if budget is None else (f'incremental.exemplars_per_class={budget}',)
         folder = args.out / (config if budget is None else f'{config}_r{budget}')
         return [
-            Run(f'{config}_cifar100.py', folder / f'seed_{seed}', seed, options, amp=True)
+            Run(f'{config}_cifar100.py', folder / f'seed_{seed}', seed, options, amp=args.amp)
             for seed in (args.seeds if args.all_seeds or is_pair else args.seeds[:1])
         ]
 

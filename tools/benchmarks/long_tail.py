@@ -39,7 +39,9 @@ def main() -> None:
 
     def row(config: str, trained: str | None = None) -> list[Run]:
         seeds = args.seeds if args.all_seeds or (trained or config) in PAIR else args.seeds[:1]
-        runs = [Run(f'{config}_cifar100lt.py', args.out / config / f'seed_{n}', n, amp=True) for n in seeds]
+        runs = [
+            Run(f'{config}_cifar100lt.py', args.out / config / f'seed_{n}', n, amp=args.amp) for n in seeds
+        ]
         if trained:
             return [replace(run, weights=source) for run, source in zip(runs, row(trained), strict=True)]
         return runs

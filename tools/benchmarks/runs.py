@@ -17,6 +17,7 @@ import mmcaam.cli
 from mmcaam.evaluation.tables import results_table
 
 CONFIGS = Path(__file__).resolve().parents[2] / 'configs'
+AMP_HELP = 'use mixed precision, which is slow on a CPU without bfloat16 instructions'
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def run_parser(description: str | None, name: str) -> argparse.ArgumentParser:
     parser.add_argument('--out', type=Path, default=Path('work_dirs', name))
     parser.add_argument('--seeds', type=int, nargs='+', default=[0, 1, 2])
     parser.add_argument('--jobs', type=int, default=os.cpu_count(), help='runs at a time')
+    parser.add_argument('--amp', action='store_true', help=AMP_HELP)
     return parser
 
 
