@@ -3,6 +3,7 @@
 import itertools
 import json
 import pickle
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -129,6 +130,12 @@ def run(*command, check=True, **kwargs):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=400, **kwargs)
     assert not check or result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
     return result
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(('127.0.0.1', 0))
+        return str(free.getsockname()[1])
 
 
 def python(*arguments, **kwargs):

@@ -15,6 +15,7 @@ stages = dict(
         train_cfg=dict(max_epochs=3),
         auto_scale_lr=dict(base_batch_size=32),
         custom_hooks=[],
+        test_evaluator=_base_.val_evaluator,
     ),
 )
 

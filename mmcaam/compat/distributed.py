@@ -1,5 +1,7 @@
 """Several processes on CPUs, where mmengine assumes CUDA."""
 
+import os
+import subprocess
 from datetime import timedelta
 
 import torch
@@ -14,13 +16,27 @@ def start_processes(launcher: str, dist_cfg: dict) -> None:
     """Join the process group: as the config says on GPUs, and with gloo on CPUs."""
     if launcher == 'none' or is_distributed():
         return
+    if launcher == 'slurm' and 'SLURM_STEP_NODELIST' not in os.environ:
+        raise UserError('--launcher slurm works only under srun. Use tools/slurm_train.sh or slurm_test.sh.')
     if torch.cuda.is_available():
         init_dist(launcher, **dist_cfg)
-    elif launcher == 'pytorch':
-        timeout = timedelta(seconds=dist_cfg['timeout']) if 'timeout' in dist_cfg else None
-        torch.distributed.init_process_group('gloo', timeout=timeout)
-    else:
+        return
+    if launcher == 'slurm':
+        _read_slurm_job(dist_cfg.get('port'))
+    elif launcher != 'pytorch':
         raise UserError(f'--launcher {launcher} needs GPUs. On CPUs, use tools/dist_train.sh or torchrun.')
+    timeout = timedelta(seconds=dist_cfg['timeout']) if 'timeout' in dist_cfg else None
+    torch.distributed.init_process_group('gloo', timeout=timeout)
+
+
+def _read_slurm_job(port: int | None) -> None:
+    """Set the variables that torchrun would."""
+    env = os.environ
+    env.update(RANK=env['SLURM_PROCID'], WORLD_SIZE=env['SLURM_NTASKS'], LOCAL_RANK=env['SLURM_LOCALID'])
+    env['MASTER_PORT'] = str(port or env.get('MASTER_PORT', 29500))
+    if 'MASTER_ADDR' not in env:
+        command = ['scontrol', 'show', 'hostnames', env['SLURM_STEP_NODELIST']]
+        env['MASTER_ADDR'] = subprocess.check_output(command, text=True).split()[0]
 
 
 def wrap_for_cpus(model: nn.Module, find_unused_parameters: bool) -> nn.Module:

@@ -21,6 +21,7 @@ from mmcaam.utils.files import atomic_path
 
 from .feature_pass import extract_features
 from .hooks.exact_resume_hook import ExactResumeHook
+from .hooks.finite_loss_hook import FiniteLossHook
 from .incremental.step_hook import StepHook
 from .run_directory import MODEL_FILE
 from .stage_data import StageData
@@ -94,6 +95,7 @@ class StageRunner(Runner):
     def train(self) -> Any:
         self._trains = True
         self.register_hook(ExactResumeHook())
+        self.register_hook(FiniteLossHook())
         if isinstance(self.bare_model, CausalClassifier):
             self.bare_model.class_counts.copy_(torch.tensor(self.data.class_counts))
         model = super().train()

@@ -17,6 +17,7 @@ from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.compat.distributed import start_processes
 from mmcaam.structures.model_file import check_format
 from mmcaam.utils.errors import UserError
+from mmcaam.utils.files import explain_full_disk
 
 from .config_keys import check_config_keys
 from .dataset_cache import DatasetCache
@@ -69,7 +70,8 @@ class StagedRunner:
             cfg.resume = position == first and checkpoint is not None
             if cfg.resume:
                 cfg.load_from = str(checkpoint)
-            model = self._train_stage(position)
+            with explain_full_disk(self.work_dir):
+                model = self._train_stage(position)
             gc.collect()
         return model
 

@@ -1,5 +1,6 @@
 """``model.pth``: a trained model and what is needed to use it, in tensors and plain types."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
@@ -41,8 +42,10 @@ class ModelFile:
 
     def save(self, path: Path) -> None:
         content = {**vars(self), 'model': plain_config(self.model), 'format_version': FORMAT_VERSION}
-        with atomic_path(path) as partial, partial.open('wb') as file:
-            torch.save(content, file)
+        # Writing to the file itself, torch would hide a full disk behind an error of its own.
+        torch.save(content, buffer := io.BytesIO())
+        with atomic_path(path) as partial:
+            partial.write_bytes(buffer.getbuffer())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -42,7 +42,8 @@ def test_testing_another_checkpoint_leaves_a_runs_metrics(finished_run, tmp_path
         'test_dataloader.dataset.indices=5',
     )
     assert metrics(work_dir) == metrics(original)
-    assert list(json.loads((tmp_path / 'out.json').read_text())) == ['accuracy/top1', 'context/frequent']
+    written = json.loads((tmp_path / 'out.json').read_text())
+    assert list(written) == ['accuracy/top1', 'context/frequent', 'attention/accuracy']
 
 
 def test_pictures_of_predictions(finished_run, tmp_path):

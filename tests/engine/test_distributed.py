@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import sys
 
 import pytest
@@ -11,6 +10,7 @@ from mmcaam.engine import extract_features
 from mmcaam.structures.model_file import ModelFile
 from support import (
     ROOT,
+    free_port,
     long_tail_config,
     metrics,
     on_cpu_only,
@@ -46,10 +46,7 @@ custom_hooks = [*_base_.custom_hooks, dict(type='Recorder')]
 
 
 def launch(folder, script, *arguments):
-    with socket.socket() as free:
-        free.bind(('127.0.0.1', 0))
-        port = free.getsockname()[1]
-    env = os.environ | dict(PYTHON=sys.executable, PORT=str(port), PYTHONPATH=str(folder))
+    env = os.environ | dict(PYTHON=sys.executable, PORT=free_port(), PYTHONPATH=str(folder))
     run('bash', ROOT / 'tools' / script, folder / 'config.py', *arguments, env=env, cwd=folder)
 
 
