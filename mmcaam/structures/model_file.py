@@ -45,7 +45,7 @@ class ModelFile:
         # Writing to the file itself, torch would hide a full disk behind an error of its own.
         torch.save(content, buffer := io.BytesIO())
         with atomic_path(path) as partial:
-            partial.write_bytes(buffer.getbuffer())
+            partial.write_bytes(buffer.getvalue())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
