@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor
 
 
@@ -65,5 +64,7 @@ def cluster_features(features: Tensor, environments: Tensor, num_clusters: int, 
 
 
 def k_means(points: Tensor, num_clusters: int, seed: int) -> Tensor:
+    from sklearn.cluster import KMeans  # Slow to import, and only needed here.
+
     clustering = KMeans(min(num_clusters, len(points)), n_init=3, random_state=seed)
     return torch.from_numpy(clustering.fit_predict(points.numpy())).long()

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
 from .refits import Linear
 
 
+def _shuffled_by_group(groups: Tensor, generator: torch.Generator) -> Tensor:
+    """Return the rows group after group, in random order within each."""
+    order = torch.randperm(len(groups), generator=generator)
+    return order[groups[order].argsort(stable=True)]
+
+
 def balanced_rows(groups: Tensor, generator: torch.Generator) -> Tensor:
     """Draw from each group (N,) as many rows as the smallest has."""
-    order = torch.randperm(len(groups), generator=generator)
     sizes = groups.unique(return_counts=True)[1].tolist()
-    return torch.cat([rows[: min(sizes)] for rows in order[groups[order].argsort(stable=True)].split(sizes)])
+    return torch.cat([rows[: min(sizes)] for rows in _shuffled_by_group(groups, generator).split(sizes)])
 
 
 def group_balanced(
@@ -25,6 +29,8 @@ def group_balanced(
     Args:
         c: The inverse of the L1 penalty's strength, on standardised features.
     """
+    from sklearn.linear_model import LogisticRegression  # Slow to import, and only needed here.
+
     deviation, mean = torch.std_mean(features, 0, correction=0)
     deviation = deviation.clamp(min=1e-6)
     standard = ((features - mean) / deviation).numpy()
@@ -47,8 +53,7 @@ def best_sparsity(
 
     The mean over groups breaks ties.
     """
-    order = torch.randperm(len(groups), generator=generator)
-    order = order[groups[order].argsort(stable=True)]
+    order = _shuffled_by_group(groups, generator)
     fitted, tried = order[0::2], order[1::2]
     positions = groups[tried].unique(return_inverse=True)[1]
 

@@ -10,7 +10,6 @@ import torch
 from mmengine.device import get_device
 from mmengine.dist import broadcast_object_list, is_main_process
 from PIL import Image, ImageOps
-from sklearn.cluster import MiniBatchKMeans
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models import VGG16_Weights
@@ -55,6 +54,8 @@ def texture_clusters(paths: Sequence[str], count: int, checkpoint: str | None) -
 
 @torch.no_grad()
 def _cluster(paths: Sequence[str], count: int, checkpoint: str | None) -> list[int]:
+    from sklearn.cluster import MiniBatchKMeans  # Slow to import, and only needed here.
+
     layers = _first_layers(checkpoint).to(get_device())
     grams = [_gram(layers, path) for path in with_progress(paths, 'Measuring textures', len(paths))]
     k_means = MiniBatchKMeans(count, batch_size=1024, n_init=3, random_state=0)

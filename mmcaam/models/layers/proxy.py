@@ -1,6 +1,5 @@
 import torch
 from mmpretrain.registry import MODELS
-from sklearn.cluster import KMeans
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -39,6 +38,8 @@ class ProxyLayer(NormalizedLayer):
 
     def prototype(self, features: Tensor) -> Tensor:
         """Return the centres of the class's clusters. With too few distinct features, some repeat."""
+        from sklearn.cluster import KMeans  # Slow to import, and only needed here.
+
         proxies, units = self.weight.shape[1], self.normalize(features).cpu()
         clusters = KMeans(min(proxies, len(units.unique(dim=0))), n_init=1, random_state=0).fit(units.numpy())
         centres = torch.from_numpy(clusters.cluster_centers_)
