@@ -52,18 +52,14 @@ class Run:
             raise UserError(f'{self.config} has no {loader}, so it would give no figures. Add one.')
         return cfg
 
-    def settings(self) -> str:
-        content = self.load().to_dict()
-        del content['work_dir']
-        return json.dumps(content, indent=1, default=repr)
-
     def check(self) -> None:
         """A finished run stands in for this one only if it had the same settings."""
-        check_config_keys(self.load())
+        cfg = self.load()
+        check_config_keys(cfg)
         record = self.work_dir / SETTINGS_FILE
         is_used = self.work_dir.is_dir() and any(self.work_dir.glob('[!.]*'))
         if is_used and not (
-            record.is_file() and json.loads(record.read_text()) == json.loads(self.settings())
+            record.is_file() and json.loads(record.read_text()) == json.loads(_settings(cfg))
         ):
             raise UserError(
                 f'{self.work_dir} holds a run with other settings. Move it, or use another --out.'
@@ -76,8 +72,8 @@ class Run:
     def finish(self) -> None:
         print(f'Running {self.work_dir}', file=sys.stderr)
         self.work_dir.mkdir(parents=True, exist_ok=True)
-        write_text_atomically(self.work_dir / SETTINGS_FILE, self.settings())
         cfg = self.load()
+        write_text_atomically(self.work_dir / SETTINGS_FILE, _settings(cfg))
         cfg.resume = 'auto'
         # The run's own log file has it all.
         with Path(os.devnull).open('w') as sink, contextlib.redirect_stdout(sink):
@@ -132,6 +128,12 @@ def sweep(
     text = f'{data} figures: mean ± standard deviation over seeds {list(dict.fromkeys(seeds))}.\n\n{table}\n'
     write_text_atomically(out / TABLE_FILE, text)
     return text
+
+
+def _settings(cfg: Config) -> str:
+    content = cfg.to_dict()
+    del content['work_dir']
+    return json.dumps(content, indent=1, default=repr)
 
 
 def _folder_name(variant: str) -> str:

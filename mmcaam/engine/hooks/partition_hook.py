@@ -61,8 +61,9 @@ class PartitionHook(SamplerHook):
         if self.search.needs_contexts and None in columns(plan.data.train, 'context')[0]:
             raise UserError(f"{search} needs each training sample's `context`. Without, use RankedSearch.")
         if not self.search.needs_logits:
+            evidence = self._evidence(*columns(plan.data.train, 'gt_label', 'context'))
             # In training, only rank 0 would see this fail.
-            self.search(self._evidence(plan.data.train), plan.sampler.num_splits, torch.Generator())
+            self.search(evidence, plan.sampler.num_splits, torch.Generator())
 
     def before_train_epoch(self, runner: Any) -> None:
         super().before_train_epoch(runner)
@@ -70,8 +71,7 @@ class PartitionHook(SamplerHook):
             seed_cpu_generators(runner.seed, REBOOT, runner.epoch)
             runner.restart_model()
 
-    def _evidence(self, dataset: Any) -> Evidence:
-        labels, contexts = columns(dataset, 'gt_label', 'context')
+    def _evidence(self, labels: list[int], contexts: list) -> Evidence:
         evidence = Evidence(torch.tensor(labels))
         if self.search.needs_contexts:
             evidence.contexts = torch.from_numpy(np.unique(contexts, return_inverse=True)[1])
@@ -87,7 +87,8 @@ class PartitionHook(SamplerHook):
         splits = torch.empty_like(sampler.splits)
         if is_main_process():
             generator = torch.Generator().manual_seed(derive_seed(runner.seed, PARTITION, runner.epoch))
-            evidence = self._evidence(dataset)
+            labels, contexts, groups = columns(dataset, 'gt_label', 'context', 'context_group')
+            evidence = self._evidence(labels, contexts)
             if features is not None and renewal:
                 width = model.head.num_classes
                 evidence.logits = fit_confounder_logits(
@@ -96,7 +97,6 @@ class PartitionHook(SamplerHook):
             elif features is not None:
                 evidence.logits = model.head.cpu()((features.causal,)).detach()
             splits = self.search(evidence, sampler.num_splits, generator)
-            groups = columns(dataset, 'context_group')[0]
             runner.logger.info(
                 f'Partition at epoch {runner.epoch}: {_describe(splits, sampler.num_splits, groups)}'
             )
