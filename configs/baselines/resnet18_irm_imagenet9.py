@@ -4,12 +4,7 @@ _base_ = 'resnet18_cbam_imagenet9.py'
 # The first partition comes from a plain model, trained on the same schedule.
 stages = dict(
     plain=dict(
-        model=dict(
-            type='CausalClassifier',
-            backbone=dict(type='ResNet', depth=18),
-            neck=dict(type='GlobalAveragePooling'),
-            head=dict(type='PlainHead', in_channels=512),
-        ),
+        model=dict(_base_.model, backbone=dict(type='ResNet', depth=18)),
         train_dataloader=dict(batch_size=128, sampler=dict(type='DefaultSampler')),
         custom_hooks=[],
     )

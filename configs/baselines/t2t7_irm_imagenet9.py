@@ -4,11 +4,7 @@ _base_ = 't2t7_ce_imagenet9.py'
 # The first partition comes from a plain model, trained on the same schedule.
 stages = dict(
     plain=dict(
-        model=dict(
-            type='CausalClassifier',
-            backbone=dict(type='PerformerT2TViT'),
-            head=dict(type='PlainHead', in_channels=256),
-        ),
+        model=_base_.model,
         train_dataloader=dict(batch_size=128, sampler=dict(type='DefaultSampler')),
         custom_hooks=[],
     )

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .common import parse_options
+from .common import add_cfg_options, parse_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,9 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--names', nargs='+', help="the models' names; by default their folders'")
     parser.add_argument('--count', type=int, default=8, help='the number of images; %(default)s by default')
     parser.add_argument('--seed', type=int, default=0, help='chooses the images')
-    parser.add_argument(
-        '--cfg-options', nargs='+', action='extend', default=[], metavar='KEY=VALUE', help='change the config'
-    )
+    add_cfg_options(parser, 'change the config')
 
 
 def run(args: argparse.Namespace) -> None:

@@ -19,17 +19,18 @@ def parse_options(words: Sequence[str]) -> dict[str, Any]:
     return result.options
 
 
+def add_cfg_options(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        '--cfg-options', nargs='+', action='extend', default=[], metavar='KEY=VALUE', help=purpose
+    )
+
+
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--work-dir', help="where to write; by default work_dirs/ and the config's name")
     parser.add_argument('--amp', action='store_true', help='use mixed precision: bfloat16 on a CPU')
     parser.add_argument('--no-pin-memory', action='store_true', help="do not pin the loaders' memory")
-    parser.add_argument(
-        '--cfg-options',
-        nargs='+',
-        action='extend',
-        default=[],
-        metavar='KEY=VALUE',
-        help='change the config, as in randomness.seed=1 or custom_hooks.0.search.shares="[.7,.3]"',
+    add_cfg_options(
+        parser, 'change the config, as in randomness.seed=1 or custom_hooks.0.search.shares="[.7,.3]"'
     )
     parser.add_argument(
         '--launcher',

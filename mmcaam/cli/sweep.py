@@ -5,21 +5,14 @@ from pathlib import Path
 
 from mmcaam.utils.errors import require_count
 
-from .common import parse_options
+from .common import add_cfg_options, parse_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('configs', nargs='+', type=Path, metavar='CONFIG', help='a row for each')
     parser.add_argument('--seeds', nargs='+', type=int, default=[0, 1, 2], help='%(default)s by default')
     parser.add_argument('--out', type=Path, required=True, help='where the runs and results.md go')
-    parser.add_argument(
-        '--cfg-options',
-        nargs='+',
-        action='extend',
-        default=[],
-        metavar='KEY=VALUE',
-        help='change every config',
-    )
+    add_cfg_options(parser, 'change every config')
     parser.add_argument(
         '--variant',
         nargs='*',

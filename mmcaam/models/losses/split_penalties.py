@@ -32,8 +32,10 @@ class _SplitTerm(nn.Module):
     def membership(self, step: Step) -> Tensor:
         return membership_of(step.batch.splits, self.num_splits)
 
-    def risks(self, step: Step) -> Tensor:
-        return functional.cross_entropy(step.logits['causal'], step.targets, reduction='none')
+    def risks(self, step: Step, membership: Tensor) -> Tensor:
+        """Return each split's mean cross-entropy, (m,)."""
+        losses = functional.cross_entropy(step.logits['causal'], step.targets, reduction='none')
+        return split_means(losses[:, None], membership)[:, 0]
 
 
 class _PenaltyTerm(_SplitTerm):
@@ -71,7 +73,7 @@ class RExTerm(_PenaltyTerm):
     """V-REx (Krueger et al., 2021): the variance of the splits' risks."""
 
     def penalties(self, step: Step, membership: Tensor) -> Tensor:
-        risks = split_means(self.risks(step)[:, None], membership)[:, 0]
+        risks = self.risks(step, membership)
         return (risks - risks.sum() / membership.any(0).sum().clamp(min=1)).square()
 
 
@@ -99,7 +101,7 @@ class GroupDROTerm(_SplitTerm):
 
     def forward(self, step: Step) -> Tensor:
         membership = self.membership(step)
-        risks = split_means(self.risks(step)[:, None], membership)[:, 0].float()
+        risks = self.risks(step, membership).float()
         with torch.no_grad():
             growth = self.step_size * (risks + self.adjustment * self.sizes.rsqrt()) * membership.any(0)
             all_reduce(growth, 'mean')
