@@ -7,6 +7,18 @@ from typing import Any
 
 from mmcaam.utils.errors import UserError
 
+DATA_HELP = 'a folder with a folder for each class, or a CSV list with the columns path and label'
+
+
+def given(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the arguments that were given, so that defaults stand only in the functions."""
+    return {name: value for name, value in vars(args).items() if value is not None and name != 'run'}
+
+
+def add_model_and_images(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('model', help='a model.pth')
+    parser.add_argument('paths', nargs='+', metavar='PATH', help='an image, or a folder of them')
+
 
 def parse_options(words: Sequence[str]) -> dict[str, Any]:
     """Read KEY=VALUE words as mmengine does."""

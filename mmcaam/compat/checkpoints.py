@@ -1,5 +1,6 @@
 """Read mmengine's checkpoints without running code from them."""
 
+import io
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 
 from mmcaam.utils.errors import UserError
+from mmcaam.utils.files import atomic_path
 
 _STATISTICS = ('min', 'max', 'current', 'mean')
 
@@ -60,6 +62,13 @@ def read_checkpoint(filename: str | Path, map_location: Any = 'cpu') -> dict:
     if isinstance(checkpoint.get('meta'), dict):
         checkpoint['meta'].pop('config', None)
     return checkpoint
+
+
+def write_tensors(path: Path, content: dict) -> None:
+    # Writing to the file itself, torch would hide a full disk behind an error of its own.
+    torch.save(content, buffer := io.BytesIO())
+    with atomic_path(path) as partial:
+        partial.write_bytes(buffer.getvalue())
 
 
 def register_checkpoint_reader() -> None:

@@ -9,6 +9,7 @@ from .imagenet_lt import ImageNetLT
 from .images import LoadRGBImage
 from .long_tail import LongTailDataset
 from .nico import NICO
+from .resizing import SmoothResize
 from .split_sampler import SplitSampler
 from .waterbirds import Waterbirds
 from .weighted_sampler import WeightedSampler
@@ -25,6 +26,7 @@ __all__ = [
     'LoadRGBImage',
     'LongTailDataset',
     'ScaleBoxes',
+    'SmoothResize',
     'SplitSampler',
     'Waterbirds',
     'WeightedSampler',

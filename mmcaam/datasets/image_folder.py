@@ -7,7 +7,7 @@ from typing import Any
 from mmpretrain.datasets import BaseDataset
 from mmpretrain.registry import DATASETS
 
-from .images import EXTENSIONS
+from .images import EXTENSIONS, UNSUPPORTED_EXTENSIONS
 from .paths import data_path, missing_data, visible_entries
 
 
@@ -34,9 +34,11 @@ class ImageFolder(BaseDataset):
         ]
 
 
-def images_below(folder: Path) -> Iterator[Path]:
-    for path in visible_entries(folder):
-        if path.suffix[1:].lower() in EXTENSIONS:
+def images_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Yield the images at any depth. A link back to a folder ``above`` is not followed."""
+    real = folder.resolve()
+    for path in [] if real in above else visible_entries(folder):
+        if path.is_dir():
+            yield from images_below(path, (*above, real))
+        elif path.suffix[1:].lower() in EXTENSIONS + UNSUPPORTED_EXTENSIONS:
             yield path
-        elif path.is_dir():
-            yield from images_below(path)

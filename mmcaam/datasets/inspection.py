@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from mmengine.dataset import Compose
@@ -11,7 +10,7 @@ from mmengine.dist import all_gather_object, get_dist_info
 from mmcaam.utils.errors import UserError, bullet_list
 from mmcaam.utils.progress import with_progress
 
-from .images import read_image
+from .images import read_image, reading_pool
 
 
 def columns(dataset: Any, *keys: str) -> list[list]:
@@ -46,7 +45,7 @@ def check_images(paths: Sequence[str]) -> None:
     """
     rank, world_size = get_dist_info()
     own = sorted(set(paths))[rank::world_size]
-    with ThreadPoolExecutor() as pool:
+    with reading_pool() as pool:
         results = with_progress(pool.map(_fault_of, own), 'Checking images', len(own), show=rank == 0)
         own_faults = [fault for fault in results if fault]
     faults = sorted(fault for part in all_gather_object(own_faults) for fault in part)

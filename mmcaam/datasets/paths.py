@@ -23,7 +23,9 @@ def missing_data(name: str, root: Path, layout: str, source: str) -> UserError:
 
 def visible_entries(folder: Path) -> list[Path]:
     """List a folder in name order, without the files that operating systems leave behind."""
-    litter = {'thumbs.db', 'desktop.ini', '__macosx'}
-    return sorted(
-        path for path in folder.iterdir() if not path.name.startswith('.') and path.name.lower() not in litter
-    )
+    litter = {'thumbs.db', 'desktop.ini', '__macosx', '@eadir', '$recycle.bin'}
+    try:
+        entries = sorted(folder.iterdir())
+    except PermissionError as error:
+        raise UserError(f'{folder} cannot be listed: {error.strerror}. Allow that, or move it.') from error
+    return [path for path in entries if not path.name.startswith('.') and path.name.lower() not in litter]

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mmcaam.utils.errors import UserError
@@ -13,14 +13,21 @@ SEPARATORS = ',;\t|'
 MAX_TITLE_LINES = 20
 
 
-def read_table(file: Path, names: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield each row's line number, and its cells in the named columns.
+def read_table(
+    file: Path,
+    names: Sequence[str],
+    optional: Sequence[str] = (),
+    other_headings: Mapping[str, Sequence[str]] | None = None,
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row's line number, and its cells in the named and the optional columns.
 
-    The header is the first line that has all the names, in any letter case. Empty rows are passed over.
+    The header is the first line that has all the names, in any letter case. Where it lacks one, one of its
+    ``other_headings`` will do. Empty rows are passed over.
     """
     try:
         lines = io.StringIO(file.read_text(encoding='utf-8-sig')).readlines()
-        start, separator, header = _find_header(file, lines, names)
+        start, separator, header = _find_header(file, lines, names, other_headings or {})
+        columns = _columns(file, header, [*names, *optional], other_headings or {})
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
         for row in reader:
             cells, line = [cell.strip() for cell in row], start + reader.line_num
@@ -30,8 +37,8 @@ def read_table(file: Path, names: Sequence[str]) -> Iterator[tuple[int, dict[str
                 raise UserError(
                     f'{file}, line {line} has more cells than the header. Quote any {separator!r}.'
                 )
-            by_name = dict(zip(header, cells, strict=False))
-            yield line, {name: by_name.get(name, '') for name in names}
+            by_heading = dict(zip(header, cells, strict=False))
+            yield line, {name: by_heading.get(heading, '') for name, heading in columns.items()}
     except UnicodeDecodeError as error:
         raise UserError(f'{file} is not UTF-8 text. Save it as CSV in UTF-8.') from error
     except csv.Error as error:
@@ -48,12 +55,26 @@ def _plain(name: str) -> str:
     return re.sub(r'[\s-]+', '_', name.strip().lower())
 
 
-def _find_header(file: Path, lines: list[str], names: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    file: Path, lines: list[str], names: Sequence[str], other_headings: Mapping[str, Sequence[str]]
+) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
         for separator in SEPARATORS:
             header = list(map(_plain, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
-            if set(names) <= set(header):
-                if twice := [name for name in names if header.count(name) > 1]:
-                    raise UserError(f"{file} has two columns named '{twice[0]}'. Remove or rename one.")
+            if all({name, *other_headings.get(name, ())} & set(header) for name in names):
                 return number, separator, header
     raise UserError(f'{file} has no header with the columns {", ".join(names)}. Add one as its first line.')
+
+
+def _columns(
+    file: Path, header: list[str], names: Sequence[str], other_headings: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """Return the heading of each name's column."""
+    columns = {}
+    for name in names:
+        accepted = [name] if name in header else other_headings.get(name, ())
+        found = [heading for heading in header if heading in accepted]
+        if len(found) > 1:
+            raise UserError(f"{file} has two columns named '{found[0]}' or the like. Remove or rename one.")
+        columns[name] = found[0] if found else name
+    return columns

@@ -1,5 +1,6 @@
 """The one pass over a data set that every hook works from."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,9 +15,17 @@ from mmcaam.models.utils import evaluating, extract_streams
 from mmcaam.structures import NO_SPLIT, Features
 from mmcaam.utils.progress import with_progress
 
+Extractor = Callable[[Any, Tensor], Features]
+
 
 @torch.no_grad()
-def extract_features(model: Any, dataset: Any, batch_size: int = 128, num_workers: int = 0) -> Features:
+def extract_features(
+    model: Any,
+    dataset: Any,
+    batch_size: int = 128,
+    num_workers: int = 0,
+    extract: Extractor = extract_streams,
+) -> Features:
     """Return every sample's vectors, in sample order, on the CPU of every rank.
 
     The backbone sees each image once, in eval mode. Ranks share the work, so all must call this.
@@ -24,6 +33,7 @@ def extract_features(model: Any, dataset: Any, batch_size: int = 128, num_worker
     Args:
         model: A ``CausalClassifier`` or upstream's ``ImageClassifier``, not wrapped.
         dataset: Its pipeline is used as it is, so give one without augmentation.
+        extract: From the model and a batch of its inputs to their features.
     """
     rank, world_size = get_dist_info()
     own = torch.arange(len(dataset)).tensor_split(world_size)[rank].tolist()
@@ -34,7 +44,7 @@ def extract_features(model: Any, dataset: Any, batch_size: int = 128, num_worker
     parts: list[Tensor] = []
     with evaluating(model):
         for data in with_progress(loader, 'Extracting features', len(requests), show=rank == 0):
-            features = extract_streams(model, model.data_preprocessor({'inputs': data['inputs']})['inputs'])
+            features = extract(model, model.data_preprocessor({'inputs': data['inputs']})['inputs'])
             streams = [features.causal] if features.mixed is features.causal else [*vars(features).values()]
             parts.append(torch.stack(streams).float().cpu())
     joined = torch.cat([part for ranks in all_gather_object(parts) for part in ranks], 1)

@@ -18,7 +18,7 @@ from mmpretrain.registry import EVALUATORS, HOOKS, MODELS, PARAM_SCHEDULERS
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets.batch_loading import load_by_request
-from mmcaam.models import TDEHead
+from mmcaam.models.heads.counterfactual_head import CounterfactualHead
 from mmcaam.utils.errors import UserError, bullet_list, require_count
 
 from .agreement import check_classes, check_hooks_present, check_incremental_model, check_splits
@@ -177,7 +177,7 @@ def _check_evaluation(data: StageData, model: Any, phase: str) -> None:
     with _blaming('model'), torch.no_grad():
         model.eval()
         # Its inference needs a direction and an α, which an untrained head lacks.
-        for head in filter(lambda module: isinstance(module, TDEHead), model.modules()):
+        for head in filter(lambda module: isinstance(module, CounterfactualHead), model.modules()):
             head.train()
         predictions = model.test_step(batch)
     with _blaming(f'{phase}_evaluator'):

@@ -14,6 +14,7 @@ from .stage_data import StageData
 
 MODEL_FILE = 'model.pth'
 METRICS_FILE = 'metrics.json'
+FINDINGS_FILE = 'findings.pth'
 ALPHA_PLOT = 'alpha.png'
 PARTITION_SHEET = 'partition.png'
 MATRIX_FILE, MATRIX_PLOT = 'incremental.json', 'incremental.png'
@@ -24,9 +25,7 @@ def write_metrics(directory: Path, metrics: dict) -> None:
     write_text_atomically(directory / METRICS_FILE, json.dumps(figures, indent=2) + '\n')
 
 
-def write_model(
-    directory: Path, model: nn.Module, data: StageData, refits: list[str], incremental: dict | None
-) -> None:
+def write_model(directory: Path, model: nn.Module, data: StageData, entries: dict) -> None:
     config = data.cfg.model.to_dict()
     if data.cfg.get('data_preprocessor'):
         config.setdefault('data_preprocessor', data.cfg.data_preprocessor.to_dict())
@@ -39,9 +38,9 @@ def write_model(
         'short_edge': resize.get('scale'),
     }
     weights = {key: value.cpu() for key, value in model.state_dict().items()}
-    ModelFile(config, data.classes, data.seen_counts, preprocessing, weights, refits, incremental).save(
-        directory / MODEL_FILE
-    )
+    recipe = data.cfg.to_dict().get('fit_recipe')
+    file = ModelFile(config, data.classes, data.seen_counts, preprocessing, weights, recipe=recipe, **entries)
+    file.save(directory / MODEL_FILE)
 
 
 def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:

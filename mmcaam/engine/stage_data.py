@@ -54,6 +54,10 @@ class StageData:
 
     @property
     def test_pipeline(self) -> list:
+        if 'test_pipeline' in self.cfg and not (
+            self.cfg.get('test_dataloader') or self.cfg.get('val_dataloader')
+        ):
+            return self.cfg.test_pipeline
         return pipeline_of(self.evaluation_config)
 
     @cached_property

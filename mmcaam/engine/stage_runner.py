@@ -14,12 +14,13 @@ from mmengine.runner import Runner
 from mmcaam.compat.distributed import wrap_for_cpus
 from mmcaam.datasets.batch_loading import load_by_request
 from mmcaam.models import CausalClassifier
+from mmcaam.models.utils import extract_streams
 from mmcaam.structures import Features
 from mmcaam.structures.model_file import FORMAT_VERSION, ModelFile, check_format
 from mmcaam.utils.errors import UserError, bullet_list
 from mmcaam.utils.files import atomic_path
 
-from .feature_pass import extract_features
+from .feature_pass import Extractor, extract_features
 from .hooks.exact_resume_hook import ExactResumeHook
 from .hooks.finite_loss_hook import FiniteLossHook
 from .incremental.step_hook import StepHook
@@ -35,6 +36,7 @@ class StageRunner(Runner):
         previous_file: The previous stage's ``model.pth``, if there is one.
         is_resuming: True while a checkpoint is being loaded to resume from, and not for its weights alone.
         refits: The names of the refits that the model's weights have had.
+        stored: The optional entries of ``model.pth`` that hooks have made.
         step: In an incremental step, what its hooks share.
         tested_file: In a test of a ``model.pth``, its content. None in training, and for a checkpoint.
     """
@@ -43,6 +45,7 @@ class StageRunner(Runner):
     previous_file: Path | None = None
     is_resuming = False
     refits: list[str]
+    stored: dict[str, Any]
     step: StepHook | None = None
     tested_file: dict | None = None
     _trains = False
@@ -67,10 +70,12 @@ class StageRunner(Runner):
         assert self.previous_file is not None
         return ModelFile.load(self.previous_file).build().to(get_device())
 
-    def training_features(self, model: Any) -> Features:
+    def training_features(self, model: Any, extract: Extractor = extract_streams) -> Features:
         """Run one feature pass over the training set, without augmentation."""
         loader = self.cfg.train_dataloader
-        return extract_features(model, self.data.plain_train, loader.batch_size, loader.get('num_workers', 0))
+        return extract_features(
+            model, self.data.plain_train, loader.batch_size, loader.get('num_workers', 0), extract
+        )
 
     def finish_model(self) -> None:
         """Make the model what is tested and saved: ``EMAHook``'s averages, as finishing hooks leave them."""
@@ -101,6 +106,11 @@ class StageRunner(Runner):
         model = super().train()
         self.finish_model()
         return model
+
+    def dump_config(self) -> None:
+        """Upstream would replace a config that lies in the run's directory with its expanded copy."""
+        if Path(self.cfg.filename or '.').resolve().parent != Path(self.work_dir).resolve():
+            super().dump_config()
 
     def load_or_resume(self) -> None:
         super().load_or_resume()

@@ -104,7 +104,9 @@ class StagedRunner:
         stage = earlier.get(weights.parent.name, self.stages[-1])
         run = weights.parents[1] if weights.parent.name in earlier else weights.parent
         previous = stage.previous_step_file
-        return stage, previous and run / previous.relative_to(self.work_dir)
+        if previous and previous.is_relative_to(self.work_dir):
+            previous = run / previous.relative_to(self.work_dir)
+        return stage, previous
 
     def _data(self, stage: Stage, previous_step_file: Path | None = None) -> StageData:
         if stage.step is None:
@@ -127,7 +129,7 @@ class StagedRunner:
         cfg.experiment_name = f'{cfg.get("experiment_name") or stage.directory.name}_{next(_runner_numbers)}'
         cfg.setdefault('default_scope', 'mmpretrain')
         runner = StageRunner.from_cfg(cfg)
-        runner.data, runner.refits = data, []
+        runner.data, runner.refits, runner.stored = data, [], {}
         if stage.is_step and isinstance(data, StepData):
             runner.step = StepHook(runner, data)
             runner.register_hook(runner.step)
@@ -140,12 +142,12 @@ class StagedRunner:
             runner.previous_file = self.stages[position - 1].directory / MODEL_FILE
         runner.train()
         metrics = runner.test_loop.run() if stage.cfg.get('test_dataloader') else None
-        incremental = runner.step.result() if runner.step else None
+        entries = dict(runner.stored, refits=runner.refits, incremental=runner.step and runner.step.result())
         if is_main_process():
             if metrics is not None:
                 write_metrics(stage.directory, metrics)
             # Written last: it marks the stage as finished.
-            write_model(stage.directory, runner.bare_model, runner.data, runner.refits, incremental)
+            write_model(stage.directory, runner.bare_model, runner.data, entries)
             runner.logger.info(f'Saved {stage.directory / MODEL_FILE}')
         barrier()
         runner.close()

@@ -56,16 +56,17 @@ def expand_stages(cfg: Config) -> list[Stage]:
         return _expand(cfg.to_dict(), cfg.filename)
     protocol = Protocol(**cfg.incremental)
     stages: list[Stage] = []
-    for step in range(len(protocol.steps)):
+    previous = Path(protocol.previous) if protocol.previous else None
+    for step in range(len(protocol.steps) - 1 if previous else 0, len(protocol.steps)):
         content = cfg.to_dict()
         if step < len(protocol.steps) - 1:
             content['work_dir'] = str(Path(cfg.work_dir, f'step_{step}'))
         if step > 0:
             content = _overlay(content | dict(load_from=None), content['incremental'].get('later') or {})
-        previous = stages[-1].directory / MODEL_FILE if stages else None
         stages += [
             replace(stage, step=step, previous_step_file=previous) for stage in _expand(content, cfg.filename)
         ]
+        previous = stages[-1].directory / MODEL_FILE
     return stages
 
 

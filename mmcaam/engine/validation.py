@@ -9,8 +9,9 @@ from torch import Tensor
 
 from mmcaam.causal.selection import prior_weights, surest_gain
 from mmcaam.datasets.inspection import columns
+from mmcaam.models.utils import extract_streams
 
-from .feature_pass import extract_features
+from .feature_pass import Extractor, extract_features
 
 # Rows that are scored at a time, which bounds the logits' memory.
 CHUNK = 8192
@@ -19,13 +20,15 @@ CHUNK = 8192
 class Validation:
     """One feature pass over ``val_dataloader``'s data, weighted to a class prior (K,). All ranks build it."""
 
-    def __init__(self, runner: Any, prior: Tensor) -> None:
+    def __init__(self, runner: Any, prior: Tensor, extract: Extractor = extract_streams) -> None:
         model, loader = runner.bare_model, runner.cfg.val_dataloader
         dataset = runner.data.validation
-        features = extract_features(model, dataset, loader.get('batch_size', 1), loader.get('num_workers', 0))
+        features = extract_features(
+            model, dataset, loader.get('batch_size', 1), loader.get('num_workers', 0), extract
+        )
         self.features = features.causal.to(model.data_preprocessor.device)
         self.labels = torch.tensor(columns(dataset, 'gt_label')[0])
-        self.weights = prior_weights(self.labels, prior.cpu(), torch.tensor(runner.data.class_counts))
+        self.weights = prior_weights(self.labels, prior.cpu(), torch.tensor(runner.data.seen_counts))
 
     @torch.no_grad()
     def hits(self, classifiers: Iterable[Callable[[Tensor], Tensor]]) -> Tensor:

@@ -9,9 +9,11 @@ from .backbones import (
     LocalNet,
     PerformerT2TViT,
     SignedResNet,
+    TimmNetwork,
+    TransformersNetwork,
 )
 from .classifiers import BatchPreprocessor, CausalClassifier
-from .heads import InvariantHead, MemoryHead, PlainHead, PrototypeHead, StreamHead, TDEHead
+from .heads import InvariantHead, InvariantTDEHead, MemoryHead, PlainHead, PrototypeHead, StreamHead, TDEHead
 from .layers import ClassifierLayer, LinearLayer, NormalizedLayer, ProxyLayer
 from .losses import (
     BalancedSoftmaxTerm,
@@ -38,7 +40,7 @@ from .losses import (
     UpstreamTerm,
     WeightVarianceTerm,
 )
-from .necks import CaaMNeck, ModulatedAttention
+from .necks import CaaMNeck, ModulatedAttention, ObjectPooling
 
 __all__ = [
     'BagNet',
@@ -65,6 +67,7 @@ __all__ = [
     'GroupDROTerm',
     'IRMTerm',
     'InvariantHead',
+    'InvariantTDEHead',
     'LDAMTerm',
     'LinearLayer',
     'LocalNet',
@@ -73,6 +76,7 @@ __all__ = [
     'ModulatedAttention',
     'NCATerm',
     'NormalizedLayer',
+    'ObjectPooling',
     'PerformerT2TViT',
     'PlainHead',
     'PrototypeHead',
@@ -88,6 +92,8 @@ __all__ = [
     'Step',
     'StreamHead',
     'TDEHead',
+    'TimmNetwork',
+    'TransformersNetwork',
     'UpstreamTerm',
     'WeightVarianceTerm',
 ]

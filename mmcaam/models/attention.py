@@ -12,8 +12,10 @@ from torch.nn import functional
 from mmcaam.structures import StreamMaps
 from mmcaam.utils.errors import UserError
 
+from .backbones.pretrained_network import PretrainedNetwork
 from .layers.caam_encoder import CaaMEncoderLayer, split_heads
 from .necks import CaaMNeck
+from .utils import streams_of
 
 
 @torch.no_grad()
@@ -27,6 +29,8 @@ def attention_maps(model: Any, inputs: Tensor) -> dict[str, Tensor]:
     backbone = model.backbone
     if isinstance(backbone, VisionTransformer | T2T_ViT) and backbone.out_type != 'featmap':
         coarse = _rollout(backbone, inputs)
+    elif isinstance(backbone, PretrainedNetwork):
+        coarse = {'causal': _patch_evidence(model, inputs)}
     else:
         coarse = _class_activations(model, inputs)
     return {stream: _stretched(maps, inputs.shape[2:]) for stream, maps in coarse.items()}
@@ -65,6 +69,17 @@ def _class_activations(model: Any, inputs: Tensor) -> dict[str, Tensor]:
         score = classify if mixed_layer is None else lambda maps: mixed_layer(pool(maps))
         result['confounder'] = _weighted_channels(outputs.confounder, score, classes)
     return result
+
+
+def _patch_evidence(model: Any, inputs: Tensor) -> Tensor:
+    """Score each cell of the maps, less their mean, by the predicted class's gradient at the feature."""
+    outputs = model.backbone(inputs)
+    with torch.enable_grad():
+        feature = streams_of(model, outputs).causal.detach().requires_grad_()
+        logits = model.head((feature,))
+        (gradient,) = torch.autograd.grad((logits.amax(1) - logits.mean(1)).sum(), feature)
+    evidence = torch.einsum('nc,nchw->nhw', gradient, outputs[0])
+    return (evidence - evidence.mean((1, 2), keepdim=True)).clamp(min=0)
 
 
 @torch.enable_grad()

@@ -22,6 +22,18 @@ class StreamMaps(tuple[Tensor, ...]):
         return maps
 
 
+class NetworkOutput(tuple[Tensor, ...]):
+    """A pretrained network's last maps (N, C, H, W), and its usual feature (N, C)."""
+
+    has_class_token: bool
+
+    @classmethod
+    def of(cls, maps: Tensor, class_token: Tensor | None) -> Self:
+        output = cls([maps, maps.mean((2, 3)) if class_token is None else class_token])
+        output.has_class_token = class_token is not None
+        return output
+
+
 @dataclass(frozen=True)
 class Features:
     """The vectors of N images, each (N, C). With a one-stream backbone, all three are the same tensor."""

@@ -1,22 +1,21 @@
 """``model.pth``: a trained model and what is needed to use it, in tensors and plain types."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
-import torch
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
-from mmcaam.compat.checkpoints import read_checkpoint
+from mmcaam.compat.checkpoints import read_checkpoint, write_tensors
 from mmcaam.utils.errors import UserError
-from mmcaam.utils.files import atomic_path
 
 FORMAT_VERSION = 1
 # These fetch other files, import packages or matter only in training.
 DROPPED_KEYS = ('init_cfg', 'pretrained', 'checkpoint_path', '_scope_', 'train_cfg', 'batch_augments')
+# Upstream's wrapper loads a repository by name, and can be told to run its code.
+REFUSED_TYPES = ('HuggingFaceClassifier',)
 
 
 def check_format(content: dict, path: str | Path) -> None:
@@ -39,13 +38,14 @@ class ModelFile:
     state_dict: dict[str, Tensor]
     refits: Sequence[str] = ()
     incremental: dict | None = None
+    temperature: float = 1.0
+    recipe: dict | None = None
+    probe: dict | None = None
 
     def save(self, path: Path) -> None:
-        content = {**vars(self), 'model': plain_config(self.model), 'format_version': FORMAT_VERSION}
-        # Writing to the file itself, torch would hide a full disk behind an error of its own.
-        torch.save(content, buffer := io.BytesIO())
-        with atomic_path(path) as partial:
-            partial.write_bytes(buffer.getvalue())
+        write_tensors(
+            path, {**vars(self), 'model': plain_config(self.model), 'format_version': FORMAT_VERSION}
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -80,6 +80,8 @@ def _require_registered_modules(config: Any) -> None:
     """The registry would import and call any name, so a file may name only modules that are already in it."""
     if isinstance(config, dict):
         if 'type' in config:
+            if config['type'] in REFUSED_TYPES:
+                raise UserError(f'The model file names {config["type"]}, which could run code. Use another.')
             MODELS.import_from_location()
             found = (MODELS.parent.module_dict | MODELS.module_dict).get(str(config['type']))
             if not (isinstance(found, type) and issubclass(found, nn.Module)):

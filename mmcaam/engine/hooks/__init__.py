@@ -1,10 +1,13 @@
 from .alpha_hook import AlphaHook
 from .balanced_finetune_hook import BalancedFinetuneHook
 from .bias_correction_hook import BiasCorrectionHook
+from .calibration_hook import CalibrationHook
 from .dde_hook import DDEHook
 from .imprint_hook import ImprintHook
 from .memory_hook import MemoryHook
 from .partition_hook import PartitionHook
+from .probe_hook import ProbeHook
+from .progress_hook import ProgressHook
 from .prototype_hook import PrototypeHook
 from .refit_hook import RefitHook
 from .sample_weight_hook import SampleWeightHook
@@ -13,10 +16,13 @@ __all__ = [
     'AlphaHook',
     'BalancedFinetuneHook',
     'BiasCorrectionHook',
+    'CalibrationHook',
     'DDEHook',
     'ImprintHook',
     'MemoryHook',
     'PartitionHook',
+    'ProbeHook',
+    'ProgressHook',
     'PrototypeHook',
     'RefitHook',
     'SampleWeightHook',

@@ -6,7 +6,7 @@ from mmengine.dist import is_main_process
 from mmpretrain.registry import HOOKS
 
 from mmcaam.evaluation.class_accuracy import shot_accuracies
-from mmcaam.models import TDEHead
+from mmcaam.models.heads.counterfactual_head import CounterfactualHead
 from mmcaam.utils.errors import UserError
 from mmcaam.visualization.alpha_curve import plot_alpha_curve
 
@@ -43,7 +43,7 @@ class AlphaHook(CheckedHook):
 
     def check(self, plan: StagePlan) -> None:
         head = plan.model.head
-        if not isinstance(head, TDEHead):
+        if not isinstance(head, CounterfactualHead):
             raise UserError(
                 f'AlphaHook needs a TDEHead, but model.head is a {type(head).__name__}. Change one.'
             )

@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from mmcaam.causal.neighbours import KINDS, WEIGHTINGS
-from mmcaam.models import CollidingEffectTerm, TDEHead
+from mmcaam.models import CollidingEffectTerm
+from mmcaam.models.heads.counterfactual_head import CounterfactualHead
 from mmcaam.utils.errors import UserError, require_choice, require_count, require_range
 
 from ..fitting import checked_descent, refit_generator
@@ -59,7 +60,7 @@ class DDEHook(IncrementalMethodHook):
 
     def check(self, plan: StagePlan) -> None:
         super().check(plan)
-        if _term_of(plan.model) is None and not isinstance(plan.model.head, TDEHead):
+        if _term_of(plan.model) is None and not isinstance(plan.model.head, CounterfactualHead):
             raise UserError(
                 'DDEHook has nothing to work on. Make the classification term in model.losses a '
                 "CollidingEffectTerm, or model.head a TDEHead with alpha='auto', or both."
@@ -74,10 +75,10 @@ class DDEHook(IncrementalMethodHook):
 
     def before_train(self, runner: Any) -> None:
         head, teacher = runner.bare_model.head, runner.step.teacher
-        if isinstance(head, TDEHead):
+        if isinstance(head, CounterfactualHead):
             head.chosen_alpha.fill_(0 if teacher is None else self.alpha)
             # A step that was trained without MER leaves no direction, and this step's own has to do.
-            if teacher is not None and isinstance(teacher.head, TDEHead):
+            if teacher is not None and isinstance(teacher.head, CounterfactualHead):
                 head.direction.previous.copy_(teacher.head.direction.moving_sum)
                 head.direction.beta.fill_(self.beta)
         if teacher is None or (term := _term_of(runner.bare_model)) is None:

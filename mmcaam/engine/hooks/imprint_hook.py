@@ -17,13 +17,15 @@ class ImprintHook(IncrementalMethodHook):
 
     Args:
         freeze_old: Keep the old classes' weights as they are throughout the step.
+        first_step: Also start the first step so, which suits a pretrained backbone.
     """
 
     # Before the hooks that ask the classifier for its first predictions.
     priority = 'ABOVE_NORMAL'
 
-    def __init__(self, freeze_old: bool = True) -> None:
+    def __init__(self, freeze_old: bool = True, first_step: bool = False) -> None:
         self.freeze_old = freeze_old
+        self.first_step = first_step
         self._frozen: list[tuple[torch.Tensor, torch.Tensor]] = []
 
     def check(self, plan: StagePlan) -> None:
@@ -35,6 +37,13 @@ class ImprintHook(IncrementalMethodHook):
     def before_train(self, runner: Any) -> None:
         step = runner.step
         if step.teacher is None:
+            if self.first_step and runner.iter == 0:
+                start = step.training_set(runner.bare_model)
+                # Seen from the mean feature, since a pretrained network's all point much the same way.
+                features = start.features - start.features.mean(0)
+                for layer in _layers(runner.bare_model):
+                    layer.imprint(features, start.labels, first_new=0)
+                    broadcast(layer.weight.detach())
             return
         for layer, old in zip(_layers(runner.bare_model), _layers(step.teacher), strict=True):
             if runner.iter == 0:

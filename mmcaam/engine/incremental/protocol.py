@@ -21,6 +21,8 @@ class Protocol:
         exemplar_edge: Image files whose short edge is longer are shrunk to this, and kept as JPEG.
         held_out: Images of each class that later steps keep out of training, for ``BiasCorrectionHook``.
         later: Changes to the config for the steps after the first, as for a stage.
+        previous: The ``model.pth`` of the step before the last. Only the last step then runs. It also trains
+            on any images of old classes, so it may have no new ones.
     """
 
     steps: Sequence[int] = ()
@@ -30,12 +32,17 @@ class Protocol:
     exemplar_edge: int = 256
     held_out: int = 0
     later: dict | None = None
+    previous: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.steps, list | tuple) or not self.steps:
             raise UserError('incremental.steps must list the new classes of each step, as in [50, 25, 25].')
         for size in self.steps:
-            require_count('A size in incremental.steps', size)
+            require_count('A size in incremental.steps', size, minimum=0 if self.previous else 1)
+        if self.previous and len(self.steps) < 2:
+            raise UserError(
+                "With incremental.previous, steps must list that model's classes and then the new."
+            )
         if self.exemplars_per_class is not None and self.exemplars_in_total is not None:
             raise UserError(
                 'incremental has both exemplars_per_class and exemplars_in_total. Set one to None.'

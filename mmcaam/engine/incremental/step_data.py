@@ -64,7 +64,7 @@ class StepData(StageData):
     def seen_counts(self) -> list[int]:
         counts = Counter(sample['gt_label'] for sample in self._new_samples)
         old = self.previous.class_counts if self.previous else [0] * self.num_old_classes
-        return old + [counts[label] for label in range(len(old), len(self.classes))]
+        return [count + counts[label] for label, count in enumerate(old + [0] * self.group_sizes[-1])]
 
     @cached_property
     def train(self) -> SampleList:
@@ -72,7 +72,7 @@ class StepData(StageData):
 
     @property
     def new_samples(self) -> list[dict[str, Any]]:
-        """The new classes' samples that are trained on."""
+        """The samples, exemplars aside, that are trained on."""
         return self._new_parts[0]
 
     @cached_property
@@ -133,7 +133,7 @@ class StepData(StageData):
 
     @cached_property
     def _new_samples(self) -> list[dict[str, Any]]:
-        samples = self._samples(self.train_config, self.num_old_classes)
+        samples = self._samples(self.train_config, 0 if self.protocol.previous else self.num_old_classes)
         present = {sample['gt_label'] for sample in samples}
         for label in range(self.num_old_classes, len(self.classes)):
             if label not in present:

@@ -51,12 +51,12 @@ class StepHook(Hook):
     @cached_property
     def taught(self) -> Labelled:
         """The training set, as the previous step's model sees it."""
-        return self._training_set(self.teacher)
+        return self.training_set(self.teacher)
 
     @cached_property
     def learned(self) -> Labelled:
         """The training set, as the trained model sees it."""
-        return self._training_set(self.runner.bare_model)
+        return self.training_set(self.runner.bare_model)
 
     @cached_property
     def memory(self) -> Labelled:
@@ -116,9 +116,10 @@ class StepHook(Hook):
         features, labels = self.learned
         choice: list[list[int]] = [[]]
         if is_main_process():
-            for label in range(self.data.num_old_classes, len(self.data.classes)):
+            labels, kept = labels[: len(self.data.new_samples)], Counter(self.data.exemplars.labels)
+            for label in labels.unique().tolist():
                 rows = (labels == label).nonzero()[:, 0]
-                choice[0] += rows[herd(features[rows], self._budget)].tolist()
+                choice[0] += rows[herd(features[rows], self._budget - kept[label])].tolist()
         broadcast_object_list(choice)
         return choice[0]
 
@@ -131,6 +132,6 @@ class StepHook(Hook):
                 kept.append(row)
         return kept
 
-    def _training_set(self, model: Any) -> Labelled:
+    def training_set(self, model: Any) -> Labelled:
         features = self.runner.training_features(model).causal.to(get_device())
         return Labelled(features, torch.tensor(self.data.train_labels, device=features.device))

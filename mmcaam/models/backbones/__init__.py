@@ -5,6 +5,7 @@ from .cbam_resnet import CBAMResNet
 from .cifar_resnet import CIFARResNet
 from .local_net import LocalNet
 from .performer_t2t_vit import PerformerT2TViT
+from .pretrained_network import TimmNetwork, TransformersNetwork
 from .signed_resnet import SignedResNet
 
 __all__ = [
@@ -17,4 +18,6 @@ __all__ = [
     'LocalNet',
     'PerformerT2TViT',
     'SignedResNet',
+    'TimmNetwork',
+    'TransformersNetwork',
 ]

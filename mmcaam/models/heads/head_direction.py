@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import torch
 from mmengine.dist import all_reduce
 from torch import Tensor, nn
@@ -30,6 +32,12 @@ class HeadDirection(nn.Module):
         all_reduce(mean, 'mean')
         # Mixed precision skips a step that overflows, and the sum must survive it too.
         self.moving_sum.copy_(mean.nan_to_num(0, 0, 0) + self.momentum * self.moving_sum)
+
+    def remover(self, alpha: float | Tensor, groups: int) -> Callable[[Tensor], Tensor] | None:
+        """Return what takes α times their part along the direction from normalised features, if anything."""
+        if not isinstance(alpha, Tensor) and not alpha:
+            return None
+        return lambda normalized: normalized - alpha * self(normalized, groups)
 
     def forward(self, normalized: Tensor, groups: int) -> Tensor:
         """Return the part of the features (N, C) that lies along the direction."""

@@ -1,4 +1,5 @@
 import copy
+from typing import Any
 
 import torch
 from mmpretrain.registry import MODELS
@@ -45,10 +46,14 @@ class InvariantHead(StreamHead):
         """Stack one parameter of all the splits' layers, as (m, ...)."""
         return torch.stack([layer.get_parameter(name) for layer in self.split_layers])
 
-    def forward(self, feats: tuple[Tensor, ...]) -> Tensor:
+    def mean_layer(self, *arguments: Any) -> Tensor:
+        """Call the layer whose parameters are the splits' mean."""
         first = self.split_layers[0]
         mean = {name: self.split_parameters(name).mean(0) for name, _ in first.named_parameters()}
-        return functional_call(first, mean, feats[-1])
+        return functional_call(first, mean, arguments)
+
+    def forward(self, feats: tuple[Tensor, ...]) -> Tensor:
+        return self.mean_layer(feats[-1])
 
     def training_logits(self, features: Features, batch: Batch) -> dict[str, Tensor]:
         """Score each row with its own split's layer. A row of no split gets the mean of their logits."""

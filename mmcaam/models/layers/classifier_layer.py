@@ -1,10 +1,12 @@
+from collections.abc import Callable
+
 from torch import Tensor, nn
 
 
 class ClassifierLayer(nn.Module):
     """Features (N, C) to logits (N, K), in two steps. A head builds it, and gives it both widths.
 
-    ``TDEHead`` changes the features between the steps.
+    ``TDEHead`` changes the features between the steps. They are not normalised again.
 
     Attributes:
         groups: The number of equal groups of channels that are normalised apart.
@@ -18,5 +20,6 @@ class ClassifierLayer(nn.Module):
     def score(self, normalized: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def forward(self, features: Tensor) -> Tensor:
-        return self.score(self.normalize(features))
+    def forward(self, features: Tensor, change: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+        normalized = self.normalize(features)
+        return self.score(change(normalized) if change else normalized)

@@ -1,0 +1,17 @@
+# What `mmcaam fit` inherits for a frozen backbone. It adds the backbone, the data and a ProbeHook.
+_base_ = '../default_runtime.py'
+
+model = dict(
+    type='CausalClassifier',
+    neck=dict(type='ObjectPooling'),
+    head=dict(type='PlainHead'),
+    freeze_backbone=True,
+)
+train_dataloader = dict(batch_size=8, sampler=dict(type='DefaultSampler'))
+# No step is taken: the hook fits the classifier on cached features.
+optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.1))
+train_cfg = dict(by_epoch=True, max_epochs=0)
+
+log_level = 'ERROR'
+# The command has decoded every image.
+check_images = False

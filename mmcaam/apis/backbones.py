@@ -1,0 +1,129 @@
+"""From what a user gives as ``--backbone`` to a backbone's config."""
+
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from mmpretrain.registry import MODELS
+
+from mmcaam.models.backbones.pretrained_network import is_model_file
+from mmcaam.structures.model_file import ModelFile
+from mmcaam.utils.errors import UserError, did_you_mean
+
+USUAL_SIZE = 224
+# A network that was trained on larger images, as DINOv2 was, runs at the usual size.
+LARGEST_OWN_SIZE = 384
+IMAGENET_COLOURS = dict(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
+SETTINGS_FILE, PROCESSOR_FILE = 'config.json', 'preprocessor_config.json'
+
+
+class Backbone(NamedTuple):
+    """A backbone's config, the images that it takes, and its features' width."""
+
+    config: dict
+    size: int
+    mean: list[float]
+    std: list[float]
+    channels: int
+
+
+def find_backbone(name: str, size: int | None) -> Backbone:
+    """Describe the backbone, fetch its weights if need be, and try it on one image."""
+    path = Path(name).expanduser()
+    if is_model_file(path):
+        return backbone_of(ModelFile.load(path), path)
+    try:
+        config, size, colours = _describe(name, path, size)
+        network = MODELS.build(config)
+        network.init_weights()
+        with torch.no_grad():
+            channels = network.eval()(torch.zeros(1, 3, size, size))[-1].shape[1]
+    except UserError:
+        raise
+    except Exception as error:  # Three libraries and a network can each fail in their own ways.
+        cause = str(error).strip().partition('\n')[0][:300]
+        raise UserError(
+            f'The backbone {name} cannot be used: {type(error).__name__}: {cause}\n'
+            'Check its name, --image-size and your connection, or give --backbone a local folder or file.'
+        ) from error
+    mean, std = ([255 * value for value in colours[key]] for key in ('mean', 'std'))
+    return Backbone(config, size, mean, std, channels)
+
+
+def backbone_of(file: ModelFile, path: Path) -> Backbone:
+    """Return the backbone of a model that ``fit`` or ``extend`` wrote, with the weights that it has now."""
+    if file.recipe is None:
+        raise UserError(
+            f'{path} was trained from a config, and only a model from mmcaam fit or extend will do here.\n'
+            'To give it more classes, add a step to its config: see docs/incremental.md.'
+        )
+    config, images = file.model['backbone'] | dict(pretrained=str(path.resolve())), file.preprocessing
+    return Backbone(
+        config, images['size'][0], images['mean'], images['std'], file.model['head']['in_channels']
+    )
+
+
+def _describe(name: str, path: Path, size: int | None) -> tuple[dict, int, dict]:
+    import timm  # Slow to import, and only needed here.
+
+    if path.is_file() and not path.with_name(SETTINGS_FILE).exists():
+        architecture = re.split(r'[.-]', path.name)[0]
+        if not timm.is_model(architecture):
+            raise UserError(
+                f'{path} does not say which network it is for. Put its {SETTINGS_FILE} beside it, '
+                f"or start its name with timm's name of the architecture, as in resnet18{path.suffix}."
+            )
+        return _timm(architecture, str(path.resolve()), timm.get_pretrained_cfg(architecture), size)
+    if not path.exists() and '/' not in name:
+        if not timm.is_model(name):
+            advice = did_you_mean(name, timm.list_pretrained()) or ' A Hugging Face name has a slash.'
+            raise UserError(f"The backbone '{name}' is neither a file nor one of timm's.{advice}")
+        return _timm(name.partition('.')[0], name, timm.get_pretrained_cfg(name), size)
+    if not path.exists() and (path.is_absolute() or name.startswith('.')):
+        raise UserError(f'There is no folder or file {path}. Check --backbone.')
+
+    folder = (path if path.is_dir() else path.parent).resolve()
+    source = str(folder) if path.exists() else re.sub('^hf[-_]hub:', '', name)
+    settings = _published(source, SETTINGS_FILE)
+    if 'architecture' in settings:
+        hub_name = f'{"local-dir" if path.exists() else "hf-hub"}:{source}'
+        weights = str(path.resolve()) if path.is_file() else hub_name
+        return _timm(settings['architecture'], weights, settings['pretrained_cfg'], size)
+    processor = _published(source, PROCESSOR_FILE)
+    colours = {key: processor.get(f'image_{key}') or usual for key, usual in IMAGENET_COLOURS.items()}
+    settings = settings.get('vision_config', settings)
+    config = dict(
+        type='TransformersNetwork', settings=json.dumps(_without_labels(settings)), pretrained=source
+    )
+    return config, size or _own_size(settings.get('image_size', USUAL_SIZE)), colours
+
+
+def _timm(architecture: str, weights: str, published: object, size: int | None) -> tuple[dict, int, dict]:
+    facts = published if isinstance(published, dict) else vars(published)
+    size = size or _own_size(facts['input_size'][1])
+    built_size = size if facts.get('fixed_input_size') else None
+    return (
+        dict(type='TimmNetwork', architecture=architecture, size=built_size, pretrained=weights),
+        size,
+        facts,
+    )
+
+
+def _published(source: str, name: str) -> dict:
+    """Read one of a model's JSON files, from its folder or from Hugging Face."""
+    from huggingface_hub import hf_hub_download
+
+    if Path(source).is_dir():
+        file = Path(source, name)
+        return json.loads(file.read_bytes()) if file.exists() or name == SETTINGS_FILE else {}
+    return json.loads(Path(hf_hub_download(source, name)).read_bytes())
+
+
+def _without_labels(settings: dict) -> dict:
+    return {key: value for key, value in settings.items() if key not in ('id2label', 'label2id')}
+
+
+def _own_size(size: int) -> int:
+    return size if size <= LARGEST_OWN_SIZE else USUAL_SIZE

@@ -1,0 +1,49 @@
+"""``evaluate``."""
+
+from pathlib import Path
+
+import torch
+
+from mmcaam.causal.probe import found_rarity
+from mmcaam.datasets.collection import class_key
+from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
+from mmcaam.utils.errors import UserError, bullet_list
+
+from .assessment import Assessment
+from .intake import Sample, evaluation_pictures
+from .messages import counted, tell, tell_skipped
+from .outputs import REPORT_FILE, check_folder
+from .predictor import Predictor
+from .reporting import Contexts, Measurement, publish
+
+
+def evaluate(model: str | Path, data: str | Path, out: str | Path) -> dict[str, float]:
+    """Measure a model on labelled images, write ``metrics.json`` and a report, and return figures.
+
+    Where the data has parts, its ``test`` part is used, or else ``val``.
+    """
+    out = check_folder(out, (METRICS_FILE, REPORT_FILE, MODEL_FILE))
+    pictures, predictor = evaluation_pictures(data, 'test'), Predictor.load(model)
+    labels = {class_key(name): label for label, name in enumerate(predictor.file.classes)}
+    known = [picture for picture in pictures if class_key(picture.label) in labels]
+    if not known:
+        raise UserError(
+            f"No class in {data} has the name of one of the model's. Name them as it does:\n"
+            + bullet_list(predictor.file.classes)
+        )
+    unknown = sorted({picture.label for picture in pictures if class_key(picture.label) not in labels})
+    left_out = counted(len(pictures) - len(known), 'image')
+    notes = [f'Left out {left_out} of classes that the model lacks: {", ".join(unknown)}.'] if unknown else []
+    samples = [Sample(path, labels[class_key(label)], context, 0) for path, label, context in known]
+    assessment = Assessment.of_model(predictor, samples)
+    tell_skipped(predictor.faults.values())
+    for note in notes:
+        tell(note)
+
+    present = assessment.labels.unique(return_inverse=True)[1]
+    rarity = found_rarity(assessment.contexts, present) if present.any() else torch.zeros(len(present))
+    contexts = Contexts([sample for sample in assessment.samples if sample], assessment.contexts, rarity)
+    measurement = Measurement(assessment, f'images of {data}')
+    return publish(
+        out, f'Evaluation of {model}', predictor, measurement, contexts, notes, [*predictor.faults.values()]
+    )

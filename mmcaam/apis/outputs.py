@@ -1,0 +1,40 @@
+"""Where the commands write. They check it before the long work, and overwrite no other run."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mmcaam.utils.errors import UserError
+from mmcaam.utils.files import explain_full_disk
+
+REPORT_FILE = 'report.html'
+
+
+def check_folder(out: str | Path, names: Iterable[str], advice: str = '') -> Path:
+    """Refuse a folder that cannot be written, or that already holds one of ``names``."""
+    out = Path(out).expanduser()
+    nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise UserError(f'{nearest} is a file, where --out needs a folder. Give another.')
+    if not os.access(nearest, os.W_OK):
+        raise UserError(f'{nearest} cannot be written to. Give another --out.')
+    if taken := [name for name in names if (out / name).exists()]:
+        raise UserError(f"{out} already holds another run's {taken[0]}. Give another --out{advice}.")
+    return out
+
+
+def check_file(out: str | Path, suffix: str) -> Path:
+    """The suffix keeps a slip from replacing a model or an image."""
+    out = Path(out).expanduser()
+    if out.suffix.lower() != suffix or out.is_dir():
+        raise UserError(f'--out must be a file that ends in {suffix}, not {out}.')
+    check_folder(out.parent, [])
+    return out
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    with explain_full_disk(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        yield

@@ -1,0 +1,129 @@
+"""``predict`` and ``explain``."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from torch import Tensor
+
+from mmcaam.datasets.image_folder import images_below
+from mmcaam.models.attention import attention_maps
+from mmcaam.utils.errors import UserError, bullet_list, require_count, require_range
+from mmcaam.utils.files import atomic_path
+from mmcaam.visualization.pictures import beside_attention
+
+from .messages import tell_skipped
+from .outputs import check_file, check_folder, writing_to
+from .predictor import Predictor
+
+Paths = str | Path | Iterable[str | Path]
+PREDICTIONS_FILE = 'predictions.csv'
+# A spreadsheet takes a cell that starts so for a formula.
+FORMULA_START = re.compile(r'\s*[=+\-@]|[\t\r]')
+
+
+class Prediction(NamedTuple):
+    """One class of one image, and its probability. The label is None if the model abstains."""
+
+    path: Path
+    label: str | None
+    score: float
+
+
+def predict(
+    model: str | Path, paths: Paths, top_k: int = 1, out: str | Path | None = None, threshold: float = 0.0
+) -> list[Prediction]:
+    """Classify image files, and the images at any depth in folders. Unreadable ones are listed and skipped.
+
+    Args:
+        top_k: The number of classes for each image, the likeliest first.
+        out: A CSV file to write.
+        threshold: An image whose best score is lower gets one prediction, without a label.
+    """
+    require_count('--top-k', top_k)
+    require_range('--threshold', threshold, 0, 1)
+    out = None if out is None else check_file(out, '.csv')
+    files, predictor, predictions = _image_files(paths), Predictor.load(model), []
+    for group, pictures in predictor.batches(files, 'Predicting'):
+        for path, scores in zip(group, _scores(predictor, pictures), strict=True):
+            best = _likeliest(path, scores, predictor.file.classes, top_k)
+            predictions += best if best[0].score >= threshold else [best[0]._replace(label=None)]
+    _require_any(predictions, predictor)
+    if out:
+        _write_csv(out, csv_text(predictions))
+    return predictions
+
+
+def explain(model: str | Path, paths: Paths, out: str | Path) -> list[Path]:
+    """Draw each image beside the evidence for its predicted class, and return the pictures' paths.
+
+    ``predictions.csv`` in ``out`` says which picture shows which image.
+    """
+    out = check_folder(out, [PREDICTIONS_FILE])
+    files, predictor = _image_files(paths), Predictor.load(model)
+    predictions: list[Prediction] = []
+    drawn: list[Path] = []
+    for group, pictures in predictor.batches(files, 'Explaining'):
+        maps = attention_maps(predictor.model, predictor.normalized(pictures))['causal'].cpu()
+        scores = _scores(predictor, pictures)
+        for row, path in enumerate(group):
+            predictions += _likeliest(path, scores[row], predictor.file.classes, 1)
+            drawn.append(out / f'{len(drawn) + 1:04}_{path.stem[:50]}.png')
+            with writing_to(out):
+                beside_attention(pictures[row], maps[row]).save(drawn[-1])
+    _require_any(predictions, predictor)
+    _write_csv(out / PREDICTIONS_FILE, csv_text(predictions, [path.name for path in drawn]))
+    return drawn
+
+
+def csv_text(predictions: Sequence[Prediction], pictures: Sequence[str] = ()) -> str:
+    """Return the columns path, label and score, and any ``picture``."""
+    rows = [['path', 'label', 'score']]
+    rows += [
+        [_as_text(str(path)), _as_text(label or ''), f'{score:.6f}'] for path, label, score in predictions
+    ]
+    if pictures:
+        rows = [[*row, picture] for row, picture in zip(rows, ['picture', *pictures], strict=True)]
+    text = io.StringIO()
+    # Quoted if need be for either separator, since a spreadsheet may also split at semicolons.
+    quoting = csv.QUOTE_ALL if any(re.search('[;\t\r]', cell) for row in rows for cell in row) else 0
+    csv.writer(text, lineterminator='\n', quoting=quoting).writerows(rows)  # type: ignore[arg-type]
+    return text.getvalue().encode(errors='backslashreplace').decode()
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if FORMULA_START.match(cell) else cell
+
+
+def _write_csv(path: Path, text: str) -> None:
+    # Excel reads UTF-8 only after a byte order mark.
+    with writing_to(path.parent), atomic_path(path) as partial:
+        partial.write_bytes(text.encode('ascii' if text.isascii() else 'utf-8-sig'))
+
+
+def _image_files(paths: Paths) -> list[Path]:
+    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    if missing := [path for path in given if not path.exists()]:
+        raise UserError(f'These files or folders do not exist. Check their paths:\n{bullet_list(missing)}')
+    files = [file for path in given for file in (images_below(path) if path.is_dir() else [path])]
+    if not files:
+        raise UserError('There are no images there. Give image files, or folders that hold some.')
+    return files
+
+
+def _scores(predictor: Predictor, pictures: Tensor) -> Tensor:
+    return predictor.scores(predictor.model(predictor.normalized(pictures))).cpu()
+
+
+def _likeliest(path: Path, scores: Tensor, classes: Sequence[str], count: int) -> list[Prediction]:
+    values, labels = (part.tolist() for part in scores.topk(min(count, len(classes))))
+    return [Prediction(path, classes[label], value) for label, value in zip(labels, values, strict=True)]
+
+
+def _require_any(predictions: Sequence[Prediction], predictor: Predictor) -> None:
+    if not predictions:
+        raise UserError(f'No image can be read:\n{bullet_list(predictor.faults.values())}')
+    tell_skipped(predictor.faults.values())

@@ -1,0 +1,152 @@
+"""A linear classifier on frozen features, fitted against context bias and a long tail."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .refits import Linear
+
+# Inverse L2 penalties, on features of unit total variance.
+USUAL_C, WEAK_C = 50.0, 2.0
+# At strength 1: the γ of the atypical images' weights, and the λ of the context's variance.
+ATYPICAL_GAIN, CONTEXT_PENALTY = 2.0, 0.4
+FOLDS = 5
+
+
+class Rows(NamedTuple):
+    """What a probe is fitted on.
+
+    Attributes:
+        features, contexts: The stream that is scored, and the confounder stream, both (N, C).
+        labels: Classes (N,), each of which occurs.
+        rarity: How unusual each row's context is for its class, as the logarithm of a weight (N,).
+    """
+
+    features: Tensor
+    contexts: Tensor
+    labels: Tensor
+    rarity: Tensor
+
+    def take(self, rows: Tensor) -> Self:
+        return type(self)(*(part[rows] for part in self))
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A way to fit the classifier.
+
+    Args:
+        prior: The class shares (K,) that its logits are adjusted to.
+        strength: Scales both measures against context bias. At 0 this is a logistic regression.
+        c: The inverse of the L2 penalty's strength.
+    """
+
+    prior: Tensor
+    strength: float = 0.0
+    c: float = USUAL_C
+
+    def weights(self, rows: Rows) -> Tensor:
+        """Return weights (N,) whose mean in each class is 1."""
+        return over_class_mean((self.strength * rows.rarity).exp(), rows.labels)
+
+    def fit(self, rows: Rows) -> Linear:
+        damping = context_damping(rows.contexts, CONTEXT_PENALTY * self.strength)
+        weight, bias = logistic_regression(rows.features @ damping, rows.labels, self.weights(rows), self.c)
+        shares = rows.labels.bincount() / len(rows.labels)
+        return Linear(weight @ damping, bias + self.prior.clamp(min=1e-12).log() - shares.log())
+
+    def held_out_logits(self, rows: Rows, folds: Tensor) -> Tensor:
+        """Return each row's logits (N, K) from a fit without its fold. Rows of fold −1 get zeros."""
+        logits = torch.zeros(len(folds), len(self.prior))
+        for fold in folds[folds >= 0].unique():
+            held = folds == fold
+            logits[held] = functional.linear(rows.features[held], *self.fit(rows.take(~held)))
+        return logits
+
+
+def logistic_regression(features: Tensor, labels: Tensor, weights: Tensor, c: float) -> Linear:
+    """Minimise Σ weight × cross-entropy + ‖W‖² / 2c, on features that are scaled to unit total variance."""
+    from sklearn.exceptions import ConvergenceWarning  # Slow to import, and only needed here.
+    from sklearn.linear_model import LogisticRegression
+
+    # A larger scale, with the penalty to match, lets the solver's first steps be of the right size.
+    mean, gain = features.mean(0), 4.0
+    scale = gain / features.var(0, correction=0).sum().sqrt().clamp(min=1e-6)
+    is_binary = int(labels.max()) == 1
+    # With two classes, scikit-learn has one row: the difference of ours, with twice their squared length.
+    model = LogisticRegression(C=c / gain**2 * (1 + is_binary), max_iter=300, tol=1e-4)
+    with warnings.catch_warnings(action='ignore', category=ConvergenceWarning):
+        # It also warns when most classes have a single image.
+        warnings.simplefilter('ignore', UserWarning)
+        model.fit(((features - mean) * scale).numpy(), labels.numpy(), weights.numpy())
+    weight, bias = torch.from_numpy(model.coef_).float() * scale, torch.from_numpy(model.intercept_).float()
+    if is_binary:
+        weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
+    return Linear(weight, bias - weight @ mean)
+
+
+def context_damping(contexts: Tensor, penalty: float) -> Tensor:
+    """Return (I + λ Σ / its mean variance)^(−1/2), (C, C), for the covariance Σ of the contexts (N, C).
+
+    An L2 penalty on features times this matrix also charges the variance that the logits would get if
+    images swapped their contexts.
+    """
+    covariance = contexts.double().T.cov(correction=0)
+    variances, axes = torch.linalg.eigh(covariance / covariance.diag().mean().clamp(min=1e-12))
+    return (axes * (1 + penalty * variances.clamp(min=0)).rsqrt() @ axes.T).float()
+
+
+def over_class_mean(values: Tensor, labels: Tensor) -> Tensor:
+    return (values / (labels.bincount(values) / labels.bincount())[labels]).float()
+
+
+def found_rarity(contexts: Tensor, labels: Tensor) -> Tensor:
+    """Return −γ p / its class's mean p, (N,), where p is what a weak reader of contexts gives the class."""
+    counts = labels.bincount()
+    layer = logistic_regression(contexts, labels, len(labels) / len(counts) / counts[labels], WEAK_C)
+    chances = functional.linear(contexts, *layer).softmax(1).gather(1, labels[:, None])[:, 0]
+    # The bound keeps every weight above 0 at any strength.
+    return -ATYPICAL_GAIN * over_class_mean(chances, labels).clamp(max=4)
+
+
+def stated_rarity(cells: Tensor) -> Tensor:
+    """Return the rarity (N,) that, at strength 1, evens out a class's cells of class and context (N,)."""
+    sizes = cells.bincount()[cells]
+    return -(sizes / sizes.min()).log().clamp(max=8)
+
+
+def assign_folds(labels: Tensor, identities: Tensor, generator: torch.Generator) -> Tensor:
+    """Deal each class's images out to the folds (N,), copies together.
+
+    A row gets −1 if its fold would take the whole class.
+    """
+    groups = identities.unique(return_inverse=True)[1]
+    owners = torch.zeros(int(groups.max()) + 1, dtype=torch.long).scatter_reduce(0, groups, labels, 'amax')
+    order = torch.randperm(len(owners), generator=generator)
+    folds = (order[owners[order].argsort(stable=True)].argsort() % FOLDS)[groups]
+    cells = labels * FOLDS + folds
+    return folds.masked_fill(cells.bincount()[cells] == labels.bincount()[labels], -1)
+
+
+def fit_temperature(logits: Tensor, labels: Tensor, weights: Tensor) -> float:
+    """Return the T for which softmax(logits / T) is likeliest, under weights (N,) that sum to 1.
+
+    Labels are smoothed by one mistake in N + 1, so that few images without one do not give certainty.
+    """
+    from scipy.optimize import minimize_scalar  # Slow to import, and only needed here.
+
+    # A class that the prior rules out has no bearing on it.
+    logits = (logits - logits.amax(1, keepdim=True)).clamp(min=-20)
+
+    def loss(log_temperature: float) -> float:
+        scaled, smoothing = logits / math.exp(log_temperature), 1 / (len(labels) + 1)
+        return float(
+            weights @ functional.cross_entropy(scaled, labels, reduction='none', label_smoothing=smoothing)
+        )
+
+    return math.exp(minimize_scalar(loss, bounds=(-2, 3), method='bounded').x)

@@ -1,0 +1,17 @@
+"""Measure a model on labelled images, and write a report."""
+
+import argparse
+
+from .common import DATA_HELP, given
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('model', help='a model.pth')
+    parser.add_argument('data', help=DATA_HELP)
+    parser.add_argument('--out', required=True, help='a new folder for metrics.json and report.html')
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmcaam.apis.evaluating import evaluate
+
+    evaluate(**given(args))

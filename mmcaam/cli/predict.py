@@ -1,0 +1,20 @@
+"""Classify images, and write a CSV with the columns path, label and score."""
+
+import argparse
+
+from .common import add_model_and_images, given
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_and_images(parser)
+    parser.add_argument('--top-k', type=int, metavar='K', help='rows for each image; 1 by default')
+    parser.add_argument('--threshold', type=float, help='leave the label empty if the best score is lower')
+    parser.add_argument('--out', metavar='FILE.csv', help='where to write; standard output by default')
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmcaam.apis.prediction import csv_text, predict
+
+    predictions = predict(**given(args))
+    if args.out is None:
+        print(csv_text(predictions), end='')

@@ -1,0 +1,59 @@
+import torch
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mmcaam.structures.features import NetworkOutput, StreamMaps
+from mmcaam.utils.errors import UserError, require_choice
+
+# The deviation of the bell that stands for "near the middle", as a share of the image's edge.
+CENTRE_WIDTH = 0.3
+# How much the central patches add to a class token.
+PATCH_SHARE = 0.7
+STREAMS = ('causal', 'confounder', 'mixed')
+
+
+@MODELS.register_module()
+class ObjectPooling(nn.Module):
+    """CaaM's streams without parameters, for a ``TimmNetwork`` or a ``TransformersNetwork``.
+
+    The causal stream attends where the network responds most and, mildly, to the middle. The confounder
+    stream pools the margins. Both have unit length. The mixed stream is the backbone's usual feature.
+
+    Args:
+        stream: The stream that the head gets.
+    """
+
+    def __init__(self, stream: str = 'causal') -> None:
+        super().__init__()
+        require_choice('stream of ObjectPooling', stream, STREAMS)
+        self.stream = stream
+
+    def forward(self, outputs: tuple[Tensor, ...]) -> StreamMaps:
+        if not isinstance(outputs, NetworkOutput):
+            raise UserError(
+                'ObjectPooling needs a TimmNetwork or a TransformersNetwork. Others take CaaMNeck.'
+            )
+        maps, mixed = (output.float() for output in outputs)
+        centre = _bell(maps)
+        if outputs.has_class_token:
+            causal = functional.normalize(
+                functional.normalize(mixed) + PATCH_SHARE * _pooled(maps, centre**2)
+            )
+        else:
+            # Squares let a small object outweigh a wide, faint background.
+            squares = _pooled(maps * maps.abs(), centre * maps.norm(dim=1, keepdim=True))
+            causal = functional.normalize(squares / (squares.abs() + 1e-6).sqrt())
+        # A single cell is all middle.
+        confounder = _pooled(maps, (1 - centre) ** 2 + 1e-6)
+        chosen = dict(zip(STREAMS, (causal, confounder, mixed), strict=True))[self.stream]
+        return StreamMaps.of([chosen], confounder, mixed)
+
+
+def _bell(maps: Tensor) -> Tensor:
+    rows, columns = ((torch.arange(size, device=maps.device) + 0.5) / size - 0.5 for size in maps.shape[2:])
+    return (-(rows[:, None] ** 2 + columns**2) / (2 * CENTRE_WIDTH**2)).exp()
+
+
+def _pooled(maps: Tensor, weights: Tensor) -> Tensor:
+    return functional.normalize((maps * weights).sum((2, 3)))
