@@ -10,7 +10,8 @@ import torch
 from hypothesis import settings
 from mmengine.registry import init_default_scope
 
-import mmcaam.register  # noqa: F401
+import mmcaam.register
+from folder_support import SIZE, write_backbone, write_classes
 from mmcaam.datasets.paths import data_path
 from support import small_config, steps_config, train
 
@@ -26,6 +27,11 @@ def _same_start():
     init_default_scope('mmpretrain')
     torch.manual_seed(0)
     np.random.seed(0)
+
+
+@pytest.fixture(scope='session', autouse=True)
+def _own_feature_cache(tmp_path_factory):
+    os.environ['MMCAAM_CACHE'] = str(tmp_path_factory.mktemp('cache'))
 
 
 @pytest.fixture(scope='session')
@@ -52,3 +58,17 @@ def dde_run(tmp_path_factory):
     config = steps_config(folder)
     train(config, folder / 'run')
     return config, folder / 'run'
+
+
+@pytest.fixture(scope='session')
+def backbone(tmp_path_factory):
+    return write_backbone(tmp_path_factory.mktemp('backbone'))
+
+
+@pytest.fixture(scope='session')
+def fitted(tmp_path_factory, backbone):
+    """A model.pth from fit, beside the folders ``train`` and ``test``. Tests must not change them."""
+    folder = tmp_path_factory.mktemp('fitted')
+    write_classes(folder / 'train', dict(red=24, green=10, blue=4))
+    write_classes(folder / 'test', dict(red=6, green=6, blue=6), first_seed=100)
+    return mmcaam.fit(folder / 'train', folder, backbone=backbone, image_size=SIZE)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import torch
 from mmpretrain.registry import MODELS
 
-from mmcaam.models.backbones.pretrained_network import is_model_file
-from mmcaam.structures.model_file import ModelFile
+from mmcaam.models.backbones.pretrained_network import PretrainedNetwork, is_model_file
+from mmcaam.structures.model_file import ModelFile, plain_config, require_registered_modules
 from mmcaam.utils.errors import UserError, did_you_mean
 
 USUAL_SIZE = 224
@@ -32,10 +32,9 @@ class Backbone(NamedTuple):
 def find_backbone(name: str, size: int | None) -> Backbone:
     """Describe the backbone, fetch its weights if need be, and try it on one image."""
     path = Path(name).expanduser()
-    if is_model_file(path):
-        return backbone_of(ModelFile.load(path), path)
     try:
-        config, size, colours = _describe(name, path, size)
+        describe = _describe_trained if is_model_file(path) else _describe
+        config, size, colours = describe(name, path, size)
         network = MODELS.build(config)
         network.init_weights()
         with torch.no_grad():
@@ -53,16 +52,21 @@ def find_backbone(name: str, size: int | None) -> Backbone:
 
 
 def backbone_of(file: ModelFile, path: Path) -> Backbone:
-    """Return the backbone of a model that ``fit`` or ``extend`` wrote, with the weights that it has now."""
-    if file.recipe is None:
-        raise UserError(
-            f'{path} was trained from a config, and only a model from mmcaam fit or extend will do here.\n'
-            'To give it more classes, add a step to its config: see docs/incremental.md.'
-        )
-    config, images = file.model['backbone'] | dict(pretrained=str(path.resolve())), file.preprocessing
+    """Return a model's backbone, with the weights that it has now."""
+    config, images = plain_config(file.model['backbone']), file.preprocessing
+    require_registered_modules(config)
+    if not issubclass(MODELS.get(config['type']), PretrainedNetwork):
+        config = dict(type='RegisteredNetwork', backbone=config)
+    config['pretrained'] = str(path.resolve())
     return Backbone(
-        config, images['size'][0], images['mean'], images['std'], file.model['head']['in_channels']
+        config, max(images['size']), images['mean'], images['std'], file.model['head']['in_channels']
     )
+
+
+def _describe_trained(name: str, path: Path, size: int | None) -> tuple[dict, int, dict]:
+    own = backbone_of(ModelFile.load(path), path)
+    colours = {key: [value / 255 for value in getattr(own, key)] for key in IMAGENET_COLOURS}
+    return own.config, size or own.size, colours
 
 
 def _describe(name: str, path: Path, size: int | None) -> tuple[dict, int, dict]:

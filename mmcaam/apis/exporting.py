@@ -33,9 +33,9 @@ def export(model: str | Path, out: str | Path) -> Path:
             dynamic_shapes=[{0: free, 1: free, 2: free}],
         )
     except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).partition('\n')[0][:300]
         raise UserError(
-            f'{model} has a part that torch cannot export: {str(error.__cause__ or error)[:300]}\n'
-            'Use mmcaam predict, or another backbone.'
+            f'{model} has a part that torch cannot export: {cause}\nUse mmcaam predict, or another backbone.'
         ) from error
     program.model.metadata_props['classes'] = json.dumps(predictor.file.classes)
     with writing_to(out.parent), atomic_path(out) as partial:

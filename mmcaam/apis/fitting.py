@@ -18,6 +18,8 @@ from .recipe import DEFAULT_BACKBONE, NamedPrior, Recipe, parse_prior
 from .recipe_config import CONFIG_FILE, FOLDER_VARIABLE, TRAIN_LIST, VAL_LIST, Job, config_text
 
 HELD_OUT_SHARE = 0.15
+# One for each of CaaM's splits.
+FEWEST_TO_FINE_TUNE = 4
 RUN_FILES = (MODEL_FILE, CONFIG_FILE, TRAIN_LIST, VAL_LIST, METRICS_FILE, REPORT_FILE, 'last_checkpoint')
 
 
@@ -68,7 +70,12 @@ def extend(
     """
     path = Path(model).expanduser().resolve()
     file = ModelFile.load(path)
-    backbone, recipe = backbone_of(file, path), Recipe.stored_in(file)
+    if file.recipe is None:
+        raise UserError(
+            f'{model} was trained from a config, and extend takes a model from mmcaam fit.\n'
+            'Add a step to its config with incremental.previous, or give it to fit as --backbone.'
+        )
+    recipe = Recipe.stored_in(file)
     if file.probe and not len(file.probe['memory']['labels']):
         raise UserError(
             f'{model} was fitted with --exemplars 0 and keeps no features. Fit on all the images.'
@@ -88,7 +95,7 @@ def extend(
     intake = take_in(data, val, file.classes)
     recipe.prior_for(intake.classes)
     steps = file.incremental['steps'] if file.incremental else [len(file.classes)]
-    return _run(intake, recipe, backbone, out, seed, resume, path, tuple(steps))
+    return _run(intake, recipe, backbone_of(file, path), out, seed, resume, path, tuple(steps))
 
 
 def _checked_out(out: str | Path, seed: int, resume: bool) -> Path:
@@ -113,6 +120,8 @@ def _run(
     if recipe.epochs and not recipe.fine_tune:
         tell("--epochs has no effect: a frozen backbone's classifier is fitted until it converges.")
     validation = _validation_part(intake, recipe, seed)
+    if recipe.fine_tune and not previous and len(intake.parts['train']) < FEWEST_TO_FINE_TUNE:
+        raise UserError('There are too few images to fine-tune on. Add some, or leave --fine-tune out.')
     job = Job(recipe, backbone, intake.classes, out, seed, bool(validation), previous, previous_steps)
     files = {TRAIN_LIST: intake.annotations('train'), CONFIG_FILE: config_text(job)}
     if validation:

@@ -1,4 +1,4 @@
-"""Train a plain model and CaaM on biased digits, and compare them. Needs no download."""
+"""Train a plain model and CaaM on biased digits, then run fit, extend and predict. Needs no download."""
 
 import argparse
 from pathlib import Path

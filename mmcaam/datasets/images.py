@@ -32,7 +32,9 @@ def read_image(path: str | Path | BinaryIO, min_edge: int | None = None) -> np.n
     """
     too_large = UserError(f'{path}: over the limit of {MAX_PIXELS:,} pixels. Save it at a smaller size.')
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        # Given a name, Pillow would map a grey TIFF into memory, and scramble one that is rotated.
+        file = Path(path).open('rb') if isinstance(path, str | Path) else path  # noqa: SIM115
+        with file, Image.open(file, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             if min_edge:
@@ -59,6 +61,12 @@ def reading_pool() -> ThreadPoolExecutor:
 def _in_colour(image: Image.Image) -> Image.Image:
     if image.mode.startswith('I'):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode == 'F':
+        # TIFF gives floating-point samples no range. From 0 to 1 is the usual one.
+        values = np.nan_to_num(np.asarray(image))
+        image = Image.fromarray(
+            (values * (255 if values.max() <= 1 else 1)).clip(0, 255).round().astype(np.uint8)
+        )
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new('RGBA', image.size, 'white'), image.convert('RGBA'))
     return image if image.mode == 'RGB' else image.convert('RGB')

@@ -27,6 +27,10 @@ class StageData:
         return self.cfg.train_dataloader.dataset
 
     @property
+    def evaluates(self) -> bool:
+        return bool(self.cfg.get('test_dataloader') or self.cfg.get('val_dataloader'))
+
+    @property
     def evaluation_config(self) -> dict:
         loader = self.cfg.get('test_dataloader') or self.cfg.get('val_dataloader')
         if not loader:
@@ -54,9 +58,7 @@ class StageData:
 
     @property
     def test_pipeline(self) -> list:
-        if 'test_pipeline' in self.cfg and not (
-            self.cfg.get('test_dataloader') or self.cfg.get('val_dataloader')
-        ):
+        if 'test_pipeline' in self.cfg and not self.evaluates:
             return self.cfg.test_pipeline
         return pipeline_of(self.evaluation_config)
 

@@ -60,7 +60,7 @@ class ModelFile:
     def build(self) -> Any:
         """Return the model with its weights, on the CPU and in eval mode."""
         config = plain_config(self.model)
-        _require_registered_modules(config)
+        require_registered_modules(config)
         with MODELS.switch_scope_and_registry('mmpretrain'):
             model = MODELS.build(config)
         model.load_state_dict(self.state_dict)
@@ -76,7 +76,7 @@ def plain_config(config: Any) -> Any:
     return config.__name__ if isinstance(config, type) else config
 
 
-def _require_registered_modules(config: Any) -> None:
+def require_registered_modules(config: Any) -> None:
     """The registry would import and call any name, so a file may name only modules that are already in it."""
     if isinstance(config, dict):
         if 'type' in config:
@@ -92,4 +92,4 @@ def _require_registered_modules(config: Any) -> None:
         config = list(config.values())
     if isinstance(config, list | tuple):
         for item in config:
-            _require_registered_modules(item)
+            require_registered_modules(item)

@@ -40,10 +40,16 @@ def shrink_steps(cfg, folder):
 
 def shrink_data(cfg, folder, request):
     dataset = cfg.train_dataloader.dataset
-    if dataset.type == 'ContextScenes':
+    is_scenes = dataset.get('dataset', dataset).type == 'ContextScenes'
+    if is_scenes:
         request.getfixturevalue('real_data')
     else:
         request.getfixturevalue('monkeypatch').setenv('MMCAAM_DATA', str(folder))
+    if 'incremental' in cfg and is_scenes:
+        dataset.dataset.indices = list(range(0, 3000, 30))
+        for loader in (cfg.val_dataloader, cfg.test_dataloader):
+            loader.dataset.indices = list(range(0, 2600, 130))
+        return
     if 'incremental' in cfg:
         shrink_steps(cfg, folder)
         return

@@ -69,4 +69,8 @@ def test_in_the_demo_caam_is_20_points_above_the_plain_model(tmp_path, capsys):
     main(['demo', '--out', str(tmp_path)])
     plain, caam = (metrics(tmp_path / name)['accuracy/top1'] for name in ('plain', 'caam'))
     assert caam >= plain + 20
-    assert f'| CaaM  | {caam:.1f} |' in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert f'| CaaM  | {caam:.1f} |' in printed
+    assert 'path,label,score' in printed
+    assert metrics(tmp_path / 'demo_commands/second')['accuracy/top1'] > 60
+    assert (tmp_path / 'demo_commands/second/report.html').exists()

@@ -36,12 +36,12 @@ class StepData(StageData):
         self.protocol = Protocol(**cfg.incremental)
         self.group_sizes = list(self.protocol.steps[: number + 1])
         self.num_old_classes = sum(self.group_sizes[:-1])
-        self.previous_file = previous_file
+        self.previous_file = previous_file or self.protocol.previous
         self._evaluation_sets: dict[str, SampleList] = {}
 
     @cached_property
     def previous(self) -> ModelFile | None:
-        if self.previous_file is None:
+        if not self.previous_file:
             return None
         stored = ModelFile.load(self.previous_file)
         if stored.incremental is None or stored.classes != self.classes[: self.num_old_classes]:
@@ -108,7 +108,7 @@ class StepData(StageData):
     @cached_property
     def _all_names(self) -> list[str]:
         """The classes that labels in ``class_order`` refer to. Old ones may have left the training set."""
-        return self.cache.class_names(self.evaluation_config)
+        return self.cache.class_names(self.evaluation_config if self.evaluates else self.train_config)
 
     @cached_property
     def _order(self) -> list[int]:

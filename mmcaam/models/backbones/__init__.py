@@ -5,7 +5,7 @@ from .cbam_resnet import CBAMResNet
 from .cifar_resnet import CIFARResNet
 from .local_net import LocalNet
 from .performer_t2t_vit import PerformerT2TViT
-from .pretrained_network import TimmNetwork, TransformersNetwork
+from .pretrained_network import RegisteredNetwork, TimmNetwork, TransformersNetwork
 from .signed_resnet import SignedResNet
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     'CaaMVisionTransformer',
     'LocalNet',
     'PerformerT2TViT',
+    'RegisteredNetwork',
     'SignedResNet',
     'TimmNetwork',
     'TransformersNetwork',

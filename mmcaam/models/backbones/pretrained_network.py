@@ -1,9 +1,9 @@
-"""Networks from timm and transformers, built from their description alone, without a download."""
+"""Three libraries' networks behind one interface. Each is built from its description, without a download."""
 
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from mmengine.model import BaseModule
 from mmpretrain.registry import MODELS
@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.structures.features import NetworkOutput
-from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError
 
 # transformers would fetch and run code that these name.
@@ -43,11 +42,18 @@ class PretrainedNetwork(BaseModule):
         if self.pretrained is None:
             return
         if is_model_file(Path(self.pretrained)):
-            stored, prefix = ModelFile.load(self.pretrained).state_dict, 'backbone.network.'
-            weights = {key.removeprefix(prefix): stored[key] for key in stored if key.startswith(prefix)}
+            weights = _backbone_weights(self.pretrained)
         else:
             weights = self.published_weights(self.pretrained)
         self.network.load_state_dict(weights)
+
+    def train(self, mode: bool = True) -> Self:
+        """Batch norm keeps its statistics, which a few images of a few classes would only spoil."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
 
     def forward(self, images: Tensor) -> NetworkOutput:
         output = self.last_layer(images)
@@ -120,6 +126,28 @@ class TransformersNetwork(PretrainedNetwork):
 
     def last_layer(self, images: Tensor) -> Tensor:
         return self.network(pixel_values=images).last_hidden_state
+
+
+@MODELS.register_module()
+class RegisteredNetwork(PretrainedNetwork):
+    """Any registered backbone, given by its config. Of several streams, it takes the causal one."""
+
+    def __init__(self, backbone: dict, pretrained: str | None = None) -> None:
+        super().__init__(pretrained)
+        self.network = MODELS.build(backbone)
+
+    def published_weights(self, source: str) -> dict[str, Tensor]:
+        return _backbone_weights(source)
+
+    def last_layer(self, images: Tensor) -> Tensor:
+        output = self.network(images)[-1]
+        return output[..., None, None] if output.ndim == 2 else output
+
+
+def _backbone_weights(source: str) -> dict[str, Tensor]:
+    stored = read_checkpoint(source)['state_dict']
+    own = [key for key in stored if key.startswith('backbone.')]
+    return {key.removeprefix('backbone.').removeprefix('network.'): stored[key] for key in own}
 
 
 def is_model_file(path: Path) -> bool:

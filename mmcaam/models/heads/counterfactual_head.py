@@ -34,9 +34,11 @@ class CounterfactualHead(StreamHead):
     def forward(self, feats: tuple[Tensor, ...]) -> Tensor:
         return self.counterfactual_logits(feats[-1], 0 if self.training else self._inference_alpha())
 
-    def _inference_alpha(self) -> float:
+    def _inference_alpha(self) -> float | Tensor:
         if self.alpha != 'auto':
             return float(self.alpha)
+        if torch.compiler.is_compiling():
+            return self.chosen_alpha
         if self.chosen_alpha < 0:
             raise UserError(
                 "model.head.alpha is 'auto', but none has been chosen.\n"

@@ -41,7 +41,7 @@ class HeadDirection(nn.Module):
 
     def forward(self, normalized: Tensor, groups: int) -> Tensor:
         """Return the part of the features (N, C) that lies along the direction."""
-        if not self.moving_sum.any():
+        if not torch.compiler.is_compiling() and not self.moving_sum.any():
             raise UserError(
                 'TDEHead has no head direction yet: training collects it.\n'
                 'Train the model or load weights that were trained with this head, or set model.head.alpha=0.'

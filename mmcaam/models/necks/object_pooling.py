@@ -15,7 +15,7 @@ STREAMS = ('causal', 'confounder', 'mixed')
 
 @MODELS.register_module()
 class ObjectPooling(nn.Module):
-    """CaaM's streams without parameters, for a ``TimmNetwork`` or a ``TransformersNetwork``.
+    """CaaM's streams without parameters, for a ``TimmNetwork`` or another ``PretrainedNetwork``.
 
     The causal stream attends where the network responds most and, mildly, to the middle. The confounder
     stream pools the margins. Both have unit length. The mixed stream is the backbone's usual feature.
@@ -32,7 +32,7 @@ class ObjectPooling(nn.Module):
     def forward(self, outputs: tuple[Tensor, ...]) -> StreamMaps:
         if not isinstance(outputs, NetworkOutput):
             raise UserError(
-                'ObjectPooling needs a TimmNetwork or a TransformersNetwork. Others take CaaMNeck.'
+                "ObjectPooling needs its backbone wrapped: dict(type='RegisteredNetwork', backbone=...)."
             )
         maps, mixed = (output.float() for output in outputs)
         centre = _bell(maps)

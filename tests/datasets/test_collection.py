@@ -1,0 +1,86 @@
+import unicodedata
+
+import numpy as np
+import pytest
+
+from folder_support import picture, write_classes
+from mmcaam.apis.intake import take_in
+from mmcaam.datasets.collection import Picture, class_names, read_collection
+from mmcaam.datasets.survey import survey_images
+from mmcaam.utils.errors import UserError
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        'path,label,context\na/1.png,cat,snow\nb/2.png,"dog, wild",\n',
+        '\ufeffPath;Label;Context\r\na\\1.png;cat;Snow\r\n;;\r\nb\\2.png;dog, wild;\r\n',
+        'sep=;\nMy photos\n\nContext;Class;File name;Notes\nsnow; cat ;a/1.png;x\n;dog, wild;b/2.png;\n',
+        'image\tlabel\tcontext\t\n./a/1.png\tcat\tsnow\t\nb/2.png\tdog, wild\n\n',
+    ],
+)
+def test_a_list_as_a_spreadsheet_saves_it(tmp_path, text):
+    (tmp_path / 'list.CSV').write_bytes(text.encode())
+    assert read_collection(tmp_path / 'list.CSV')['train'] == [
+        Picture(tmp_path / 'a/1.png', 'cat', 'snow'),
+        Picture(tmp_path / 'b/2.png', 'dog, wild', ''),
+    ]
+
+
+@pytest.mark.parametrize(
+    ('text', 'expected'),
+    [
+        ('a.png,cat\n', 'no header with the columns path, label'),
+        ('path,label\na.png,\n', 'line 2 has no label'),
+        ('path,label\na.png,dog, wild\n', 'line 2 has more cells'),
+        ('file,image,label\na.png,b.png,cat\n', 'two columns'),
+        ('path,label,split\na.png,cat,later\n', "line 2 has the split 'later'"),
+        ('path,label\n', 'no labelled images'),
+    ],
+)
+def test_a_faulty_list_is_named(tmp_path, text, expected):
+    (tmp_path / 'list.csv').write_text(text)
+    with pytest.raises(UserError, match=expected):
+        read_collection(tmp_path / 'list.csv')
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    write_classes(tmp_path, dict(red=2, blue=1), names=dict(red='train', blue='bus'))
+    (tmp_path / 'bus/loop').symlink_to(tmp_path / 'bus')
+    assert [picture.label for picture in read_collection(tmp_path)['train']] == ['bus', 'train', 'train']
+
+
+def test_parts_beside_other_images_are_ambiguous(tmp_path):
+    write_classes(tmp_path / 'train', dict(red=1, blue=1))
+    write_classes(tmp_path, dict(red=1))
+    with pytest.raises(UserError, match='also images in red/'):
+        read_collection(tmp_path)
+
+
+def test_one_class_may_be_spelt_in_several_ways(tmp_path):
+    spellings = ['Émeu', unicodedata.normalize('NFD', 'émeu'), 'ÉMEU ', 'Cat']
+    names = class_names([Picture(tmp_path, name) for name in spellings], known=['zebra', 'cat'])
+    assert list(names.values()) == ['zebra', 'cat', 'Émeu']
+
+
+def test_copies_share_an_identity_and_other_images_do_not(tmp_path):
+    original = picture('red', 0).resize((640, 480))
+    original.save(tmp_path / 'a.png')
+    original.save(tmp_path / 'b.jpg', quality=70)
+    original.resize((320, 240)).save(tmp_path / 'c.webp', quality=90)
+    others = sorted(write_classes(tmp_path, dict(red=30), first_seed=1).glob('red/*'))
+    identities = list(survey_images([*sorted(tmp_path.glob('?.*')), *others]).identities.values())
+    assert len(set(identities[:3])) == 1
+    assert len(set(identities)) == 31
+
+
+def test_copies_are_held_out_together(tmp_path):
+    write_classes(tmp_path, dict(red=10, blue=1))
+    for seed in range(10):
+        picture('red', seed).save(tmp_path / f'red/{seed}.bmp')
+    intake = take_in(tmp_path, None, [])
+    held = intake.hold_out(0.3, seed=0)
+    assert np.bincount([sample.label for sample in held]).tolist() == [0, 6]
+    assert not {sample.path.stem for sample in held} & {
+        sample.path.stem for sample in intake.parts['train'] if sample.label
+    }

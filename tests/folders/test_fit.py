@@ -1,0 +1,172 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+import mmcaam
+from folder_support import SIZE, command, picture, refused, write_classes
+from mmcaam.apis.recipe import parse_prior
+from mmcaam.models import TimmNetwork
+from mmcaam.structures.findings import Findings
+from mmcaam.structures.model_file import ModelFile
+from support import metrics, same_weights, train, weights
+
+
+@pytest.fixture
+def data(fitted):
+    return fitted.parent / 'train'
+
+
+@pytest.fixture
+def flags(backbone, tmp_path):
+    return '--backbone', backbone, '--image-size', SIZE, '--out', tmp_path / 'run'
+
+
+def test_the_model_knows_new_images(fitted, tmp_path):
+    figures = mmcaam.evaluate(fitted, fitted.parent / 'test', tmp_path)
+    assert figures == metrics(tmp_path)
+    assert figures['accuracy/top1'] == figures['accuracy/balanced'] == 100
+    assert not any(key.startswith('training_contexts') for key in figures)
+    assert ModelFile.load(fitted).class_counts == [4, 10, 24]
+
+
+def test_a_figure_from_the_training_images_says_so(data, flags, tmp_path, capsys):
+    command('fit', data, *flags)
+    out, err = capsys.readouterr()
+    assert 'On 38 held-out training images, in the training contexts' in out
+    assert 'mmcaam evaluate' in out
+    assert 'one robust recipe' in err
+    figures = metrics(tmp_path / 'run')
+    assert figures['training_contexts/top1'] == figures['accuracy/top1']
+
+
+def test_the_config_that_it_keeps_trains_the_same_model(fitted, tmp_path):
+    train(fitted.parent / 'config.py', tmp_path)
+    assert same_weights(fitted.parent, tmp_path)
+    assert ModelFile.load(tmp_path / 'model.pth').temperature == ModelFile.load(fitted).temperature
+
+
+def test_a_second_run_takes_its_features_from_the_cache(data, flags, tmp_path, monkeypatch):
+    seen, forward = [], TimmNetwork.forward
+    monkeypatch.setattr(TimmNetwork, 'forward', lambda self, x: seen.append(len(x)) or forward(self, x))
+    monkeypatch.setenv('MMCAAM_CACHE', str(tmp_path / 'cache'))
+    command('fit', data, *flags)
+    first = sum(seen)
+    moved = shutil.copytree(data, tmp_path / 'moved')
+    picture('red', 500).save(moved / 'red/0.png')
+    command('fit', moved, *flags[:-1], tmp_path / 'again')
+    assert sum(seen) - first == first - 37
+
+
+@pytest.mark.parametrize('method', ['plain', 'caam', 'tde', 'caam+tde'])
+def test_each_method_does_its_own_part(data, flags, tmp_path, method):
+    command('fit', data, *flags, '--method', method)
+    file = ModelFile.load(tmp_path / 'run/model.pth')
+    assert file.probe['strength'] == ('caam' in method)
+    assert (file.probe['alpha'] > 0) == ('tde' in method)
+    is_plain = torch.allclose(file.state_dict['head.layer.bias'], file.probe['plain']['bias'])
+    assert is_plain == (method == 'plain')
+
+
+def test_the_prior_shifts_the_logits_by_its_logarithm(fitted, data, flags, tmp_path):
+    command('fit', data, *flags, '--prior', 'Red=1, green=2,blue=5')
+    shift = weights(tmp_path / 'run')['head.layer.bias'] - weights(fitted.parent)['head.layer.bias']
+    assert torch.allclose(shift, (torch.tensor([5, 2, 1]) / 8 * 3).log(), atol=1e-4)
+
+
+def test_a_prior_may_name_a_class_with_a_comma():
+    assert parse_prior('gull, herring=2.5,tern=1') == {'gull, herring': 2.5, 'tern': 1}
+
+
+def test_val_chooses_and_calibrates(fitted, data, flags, tmp_path, capsys):
+    # A third of its labels are wrong, so the model should grow less sure.
+    val = write_classes(tmp_path / 'val', dict(red=6, green=6, blue=6), first_seed=100)
+    write_classes(val, dict(red=3, green=3, blue=3), 200, dict(red='green', green='blue', blue='red'))
+    command('fit', data, *flags, '--val', val)
+    assert '--val chose strength' in capsys.readouterr().err
+    scores = [row.score for row in mmcaam.predict(tmp_path / 'run/model.pth', val)]
+    assert sum(scores) / len(scores) == pytest.approx(2 / 3, abs=0.1)
+    assert min(row.score for row in mmcaam.predict(fitted, fitted.parent / 'test/red')) > 0.8
+
+
+def test_a_context_column_sets_the_weights_and_gives_its_metrics(data, flags, tmp_path):
+    paths = sorted(data.glob('*/*.png'))
+    rows = [f'{path},{path.parent.name},{"snow" if path.stem == "1" else "grass"}' for path in paths]
+    (tmp_path / 'list.csv').write_text('\n'.join(['path,label,context', *rows]))
+    command('fit', tmp_path / 'list.csv', *flags)
+    rarity = Findings.load(tmp_path / 'run/findings.pth').rarity
+    assert (rarity == 0).tolist() == [path.stem == '1' for path in paths]
+    assert 'context/worst' in metrics(tmp_path / 'run')
+
+
+def test_parts_litter_copies_and_broken_files(flags, tmp_path, capsys):
+    data = write_classes(tmp_path / 'data/Train', dict(red=6, green=1)).parent
+    write_classes(data / 'TEST', dict(red=2, green=2, blue=1), 50, dict(red='RED'))
+    picture('red', 0).resize((96, 96)).save(data / 'TEST/RED/copy.JPG', quality=95)
+    for litter in ('.DS_Store', 'Train/red/._0.png', 'Train/red/Thumbs.db', 'Train/red/notes.txt'):
+        (data / litter).write_text('x')
+    (data / 'Train/red/cut.jpg').write_text('x')
+    command('fit', data, *flags)
+    out, err = capsys.readouterr()
+    assert 'On 4 test images' in out
+    assert 'Skipped 1 file that' in err
+    report = (tmp_path / 'run/report.html').read_text()
+    for line in ('cut.jpg: not an image', 'copy.JPG: a copy of a training image', 'no training image is of'):
+        assert line in err
+        assert line in report
+
+
+def test_one_image_of_each_class_gives_a_model_and_no_figure(flags, tmp_path):
+    data = write_classes(tmp_path / 'data', dict(red=1, green=1))
+    command('fit', data, *flags)
+    assert metrics(tmp_path / 'run') == {}
+    assert [row.label for row in mmcaam.predict(tmp_path / 'run/model.pth', data)] == ['green', 'red']
+
+
+@pytest.mark.parametrize(
+    ('sizes', 'extra', 'expected'),
+    [
+        ({}, (), 'holds no labelled images'),
+        (dict(red=3), (), "only the class 'red'"),
+        (dict(red=1, blue=1), ('--method', 'cam'), 'must be one of'),
+        (dict(red=1, blue=1), ('--method', 'plain', '--strength', 2), 'has no --strength'),
+        (dict(red=1, blue=1), ('--prior', 'red=1,blu=2'), "Did you mean 'blue'"),
+        (dict(red=1, blue=1), ('--prior', 'red:1'), 'cat=3,dog=1'),
+        (dict(red=1, blue=1), ('--backbone', 'resnet18.a1_in1'), 'resnet18.a1_in1'),
+        (dict(red=1, blue=1), ('--backbone', './nowhere/net.pth'), 'no folder or file'),
+        (dict(red=1, blue=1), ('--fine-tune',), 'no class has two'),
+    ],
+)
+def test_refusals_write_nothing(flags, tmp_path, sizes, extra, expected):
+    (tmp_path / 'data').mkdir()
+    assert expected in refused('fit', write_classes(tmp_path / 'data', sizes), *flags, *extra)
+    assert not (tmp_path / 'run').exists()
+
+
+def test_another_run_is_not_overwritten(fitted, data, flags, tmp_path):
+    before = {path: path.read_bytes() for path in fitted.parent.iterdir() if path.is_file()}
+    here = (*flags[:-1], fitted.parent)
+    assert "another run's model.pth" in refused('fit', data, *here)
+    assert 'other settings' in refused('fit', data, *here, '--resume', '--seed', 1)
+    assert 'other images' in refused('fit', fitted.parent / 'test', *here, '--resume')
+    assert 'another run' in refused('evaluate', fitted, data, '--out', fitted.parent)
+    assert 'its own start' in refused('extend', fitted, data, '--out', fitted.parent, '--resume')
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_moved_run_resumes(fitted, data, flags, tmp_path):
+    (tmp_path / 'run').mkdir()
+    for name in ('config.py', 'train.json'):
+        shutil.copy(fitted.parent / name, tmp_path / 'run')
+    command('fit', data, *flags, '--resume')
+    assert same_weights(fitted.parent, tmp_path / 'run')
+
+
+def test_names_and_paths_stay_out_of_the_config_language(backbone, tmp_path):
+    names = dict(red="{{_base_.x}}'", green='猫 {{$HOME:1}}')
+    data = write_classes(tmp_path / 'data', dict(red=2, green=2), names=names)
+    out = tmp_path / "it's {{fileDirname}} {{{fileBasename}}}"
+    model = mmcaam.fit(data, out, backbone=backbone, image_size=SIZE, prior=dict.fromkeys(names.values(), 1))
+    assert ModelFile.load(model).classes == sorted(names.values())
+    assert json.loads((out / 'train.json').read_text())['metainfo']['classes'] == sorted(names.values())
