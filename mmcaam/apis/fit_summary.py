@@ -11,7 +11,9 @@ from .recipe_config import CONTEXT_STAGE, Job
 from .reporting import Contexts, Measurement, publish
 
 POINTER = 'For the accuracy in real use, run mmcaam evaluate on images from there.'
-FLATTERING = f'These share their backgrounds with the training images, which flatters a model. {POINTER}'
+FLATTERING = (
+    f'These share their backgrounds with the training images, which flatters a biased model most. {POINTER}'
+)
 SAME_COLLECTION = (
     f'If these share their backgrounds with the training images, that flatters a model. {POINTER}'
 )

@@ -141,7 +141,7 @@ def _fine_tuned(job: Job, settings: dict[str, Any]) -> None:
     )
     settings['stages'] = {CONTEXT_STAGE: first_stage}
 
-    hooks = [dict(type='ImprintHook', first_step=True), dict(type='DDEHook'), dict(type='ProgressHook')]
+    hooks = [dict(type='ImprintHook', pretrained=True), dict(type='DDEHook'), dict(type='ProgressHook')]
     if recipe.against_context:
         model['head'] |= dict(type='InvariantTDEHead', with_mixed=False)
         model['losses'] = dict(

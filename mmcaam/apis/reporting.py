@@ -101,7 +101,7 @@ def _context_galleries(contexts: Contexts, classes: Sequence[str]) -> list[Galle
     for number, rows in enumerate(cluster_contexts(contexts.features.float()), 1):
         members = [contexts.samples[row] for row in rows.tolist()]
         counts = Counter(sample.label for sample in members).most_common(3)
-        shares = ', '.join(f'{count / len(members):.0%} {classes[label]}' for label, count in counts)
+        shares = ', '.join(f'{classes[label]} ({count / len(members):.0%})' for label, count in counts)
         tiles = [Tile(sample.path, classes[sample.label], sample.path) for sample in members[:ROW_LENGTH]]
         galleries.append(Gallery(f'Context {number}', f'{len(members):,} images: {shares}', tiles))
     return galleries
@@ -120,7 +120,7 @@ def _atypical_galleries(contexts: Contexts, classes: Sequence[str]) -> list[Gall
 def _mistake_tiles(assessment: Assessment, classes: Sequence[str]) -> list[Tile]:
     tiles = []
     for path, row in assessment.worst_mistakes(MISTAKES):
-        truth, answer = classes[assessment.labels[row]], classes[assessment.predicted[row]]
+        truth, answer = (classes[int(part[row])] for part in (assessment.labels, assessment.predicted))
         tiles.append(Tile(path, f'{truth}, taken for {answer} ({assessment.scores[row]:.0%})', path))
     return tiles
 

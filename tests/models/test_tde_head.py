@@ -9,8 +9,8 @@ from mmpretrain.structures import DataSample
 from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 
-from mmcaam.models import TDEHead
-from mmcaam.structures import Features
+from mmcaam.models import InvariantTDEHead, TDEHead
+from mmcaam.structures import Batch, Features
 from mmcaam.utils.errors import UserError
 
 
@@ -119,3 +119,17 @@ def test_inference_before_any_direction():
 def test_inference_before_alpha_is_chosen():
     with pytest.raises(UserError, match='none has been chosen'):
         trained_head([torch.rand(2, 8)], alpha='auto')((torch.rand(1, 8),))
+
+
+def test_the_invariant_head_scores_the_effect_with_its_splits_mean():
+    batches, features = torch.rand(3, 5, 12), torch.randn(2, 12)
+    head = InvariantTDEHead(12, 4, num_splits=2, alpha=0.7)
+    for layer in head.split_layers:
+        torch.nn.init.normal_(layer.weight)
+    rows = torch.zeros(5, dtype=torch.long)
+    for batch in batches:
+        logits = head.training_logits(Features(batch, batch, batch), Batch(rows, rows, rows + 1))
+        assert_close(logits['causal'], head.split_layers[1](batch))
+    weight = (head.split_layers[0].weight + head.split_layers[1].weight) / 2
+    plain = [plain_tde(x, weight, batches, 2, 1 / 32, 0.7) for x in features]
+    assert_close(head.eval()((features,)), torch.stack(plain), atol=1e-4, rtol=1e-4)

@@ -4,6 +4,7 @@ import torch
 from mmengine.dist import broadcast
 from mmpretrain.registry import HOOKS
 
+from mmcaam.causal.direction import projection
 from mmcaam.models import NormalizedLayer
 from mmcaam.utils.errors import UserError
 
@@ -17,15 +18,16 @@ class ImprintHook(IncrementalMethodHook):
 
     Args:
         freeze_old: Keep the old classes' weights as they are throughout the step.
-        first_step: Also start the first step so, which suits a pretrained backbone.
+        pretrained: For a pretrained backbone, whose features all point much the same way. It leaves their
+            common direction out of the weights, and also starts the first step.
     """
 
     # Before the hooks that ask the classifier for its first predictions.
     priority = 'ABOVE_NORMAL'
 
-    def __init__(self, freeze_old: bool = True, first_step: bool = False) -> None:
+    def __init__(self, freeze_old: bool = True, pretrained: bool = False) -> None:
         self.freeze_old = freeze_old
-        self.first_step = first_step
+        self.pretrained = pretrained
         self._frozen: list[tuple[torch.Tensor, torch.Tensor]] = []
 
     def check(self, plan: StagePlan) -> None:
@@ -36,20 +38,16 @@ class ImprintHook(IncrementalMethodHook):
     @torch.no_grad()
     def before_train(self, runner: Any) -> None:
         step = runner.step
-        if step.teacher is None:
-            if self.first_step and runner.iter == 0:
-                start = step.training_set(runner.bare_model)
-                # Seen from the mean feature, since a pretrained network's all point much the same way.
-                features = start.features - start.features.mean(0)
-                for layer in _layers(runner.bare_model):
-                    layer.imprint(features, start.labels, first_new=0)
-                    broadcast(layer.weight.detach())
-            return
-        for layer, old in zip(_layers(runner.bare_model), _layers(step.teacher), strict=True):
-            if runner.iter == 0:
-                layer.imprint(step.taught.features, step.taught.labels, first_new=len(old.weight))
+        layers = _layers(runner.bare_model)
+        if runner.iter == 0 and (step.teacher is not None or self.pretrained):
+            features, labels = step.training_set(runner.bare_model) if step.teacher is None else step.taught
+            if self.pretrained:
+                features = features - projection(features, features.mean(0))
+            for layer in layers:
+                layer.imprint(features, labels, first_new=runner.data.num_old_classes)
                 broadcast(layer.weight.detach())
-            if self.freeze_old:
+        if self.freeze_old and step.teacher is not None:
+            for layer, old in zip(layers, _layers(step.teacher), strict=True):
                 self._frozen.append((layer.weight.detach()[: len(old.weight)], old.weight))
 
     def after_train_iter(

@@ -87,8 +87,9 @@ class TimmNetwork(PretrainedNetwork):
     def published_weights(self, source: str) -> dict[str, Tensor]:
         import timm
 
-        name, overlay = (self.architecture, dict(file=source)) if Path(source).is_file() else (source, {})
-        overlay |= dict(custom_load=False)
+        # Some architectures' published weights have a format of their own, which a user's file has not.
+        local = dict(file=source, custom_load=False)
+        name, overlay = (self.architecture, local) if Path(source).is_file() else (source, None)
         model = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **self.arguments)
         return model.state_dict()
 

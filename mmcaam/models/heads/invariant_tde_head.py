@@ -1,3 +1,5 @@
+from typing import Any
+
 from mmpretrain.registry import MODELS
 from torch import Tensor
 
@@ -28,7 +30,8 @@ class InvariantTDEHead(CounterfactualHead, InvariantHead):
         self.add_direction(alpha, momentum)
 
     def counterfactual_logits(self, features: Tensor, alpha: float | Tensor) -> Tensor:
-        return self.mean_layer(features, self.direction.remover(alpha, self.split_layers[0].groups))
+        first: Any = self.split_layers[0]
+        return self.mean_layer(features, self.direction.remover(alpha, first.groups))
 
     def training_logits(self, features: Features, batch: Batch) -> dict[str, Tensor]:
         self.direction.update(features.causal)

@@ -1,0 +1,84 @@
+"""Time `mmcaam fit` on phone-sized photos, with an empty cache, and take its peak memory."""
+
+import argparse
+import io
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from image_collections import NUM_CLASSES, draw
+from PIL import ExifTags, Image
+
+PHOTO_SIZE = (4032, 3024)
+ORIENTATIONS = range(1, 9)
+
+
+def write_photos(root: Path, count: int) -> list[Path]:
+    """Enlarge real photos, and add the grain that gives a phone's JPEG its size and its time to decode.
+
+    Each is stored in every EXIF orientation, which makes eight different images of one encoding.
+    """
+    grain = Image.fromarray(np.random.default_rng(0).integers(256, size=PHOTO_SIZE[::-1], dtype=np.uint8))
+    grain, paths = grain.convert('RGB'), []
+    for number in range(-(-count // len(ORIENTATIONS))):
+        row, label = divmod(number, NUM_CLASSES)
+        own = [root / f'{label}/{row}_{orientation}.jpg' for orientation in ORIENTATIONS]
+        paths += own
+        if own[-1].exists():
+            continue
+        own[0].parent.mkdir(parents=True, exist_ok=True)
+        photo = draw('families', 'report', label, row, typical=False).resize(
+            PHOTO_SIZE, Image.Resampling.BILINEAR
+        )
+        Image.blend(photo, grain, 0.06).save(encoded := io.BytesIO(), 'JPEG', quality=85, exif=_exif(1))
+        for path, orientation in zip(own, ORIENTATIONS, strict=True):
+            path.write_bytes(encoded.getvalue().replace(_exif(1), _exif(orientation), 1))
+    return paths[:count]
+
+
+def _exif(orientation: int) -> bytes:
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    return exif.tobytes()
+
+
+def measure(paths: list[Path], backbone: str) -> str:
+    with TemporaryDirectory() as folder:
+        photos = Path(folder, 'photos.csv')
+        photos.write_text(
+            '\n'.join(['path,label', *(f'"{path.absolute()}",{path.parent.name}' for path in paths)])
+        )
+        command = ['fit', str(photos), '--out', f'{folder}/run', '--backbone', backbone]
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, '-c', 'from mmcaam.cli import main; main()', *command],
+            env=os.environ | {'MMCAAM_CACHE': folder},
+            stdout=sys.stderr,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit('The fit failed.')
+    megabytes = sum(path.stat().st_size for path in paths) / len(paths) / 1e6
+    seconds, peak = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    return f'{len(paths)} photos of {megabytes:.1f} MB: {seconds:.0f} s, {peak:.2f} GB'
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        '--out', type=Path, default=Path('work_dirs/photos'), help='where the photos are kept'
+    )
+    parser.add_argument('--backbone', default='facebook/dinov2-small')
+    parser.add_argument('--counts', type=int, nargs='+', default=[1000, 10000])
+    args = parser.parse_args()
+    paths = write_photos(args.out, max(args.counts))
+    for count in args.counts:
+        print(measure(paths[:count], args.backbone), flush=True)
+
+
+if __name__ == '__main__':
+    main()
