@@ -20,12 +20,17 @@ stages = dict(
 
 model = dict(
     backbone=dict(type='CaaMResNet', caam_blocks=1),
-    head=dict(type='InvariantTDEHead', num_splits=4, alpha='auto'),
+    head=dict(
+        type='InvariantTDEHead',
+        num_splits=4,
+        layer=dict(type='NormalizedLayer', groups=2, gamma=1 / 32, scale=8),
+        alpha='auto',
+    ),
     losses=dict(
         classify=dict(type='CollidingEffectTerm', base=dict(type='SplitRiskTerm', loss_weight=1 / 4)),
         variance=dict(type='WeightVarianceTerm', loss_weight=5e3),
         mixed=dict(type='CrossEntropyTerm', stream='mixed'),
-        features=dict(type='FeatureDistillationTerm', loss_weight=5),
+        features=dict(type='FeatureDistillationTerm', loss_weight=1),
     ),
     intervention=dict(type='ContextSwap', context_area=0),
 )
@@ -38,3 +43,5 @@ custom_hooks = caam_hooks + tde_hooks + dde_hooks
 
 # With the first stage's epochs, as many images as the baseline sees.
 train_cfg = dict(max_epochs=31)
+optim_wrapper = dict(optimizer=dict(lr=0.2))
+incremental = dict(later=dict(optim_wrapper=dict(optimizer=dict(lr=0.15))))

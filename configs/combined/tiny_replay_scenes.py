@@ -13,7 +13,6 @@ incremental = dict(
     steps=[6, 2, 2],
     class_order=[0, 3, 4, 5, 7, 9, 1, 8, 2, 6],
     exemplars_per_class=10,
-    later=dict(optim_wrapper=dict(optimizer=dict(lr=0.02))),
 )
 optim_wrapper = dict(optimizer=dict(lr=0.1))
 train_cfg = dict(val_interval=34)

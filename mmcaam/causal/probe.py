@@ -9,12 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .refits import Linear
+from .refits import Linear, class_means
 
 # Inverse L2 penalties, on features of unit total variance.
 USUAL_C, WEAK_C = 50.0, 2.0
 # At strength 1: the γ of the atypical images' weights, and the λ of the context's variance.
 ATYPICAL_GAIN, CONTEXT_PENALTY = 2.0, 0.4
+# Rarity that was only found is noisy, and in the loss it would cost accuracy on clean data.
+FOUND_TRUST = 0.25
 FOLDS = 5
 
 
@@ -44,19 +46,25 @@ class Probe:
         prior: The class shares (K,) that its logits are adjusted to.
         strength: Scales both measures against context bias. At 0 this is a logistic regression.
         c: The inverse of the L2 penalty's strength.
+        trust: The power of a row's weight in the loss.
     """
 
     prior: Tensor
     strength: float = 0.0
     c: float = USUAL_C
+    trust: float = FOUND_TRUST
 
-    def weights(self, rows: Rows) -> Tensor:
+    def weights(self, rows: Rows, power: float = 1.0) -> Tensor:
         """Return weights (N,) whose mean in each class is 1."""
-        return over_class_mean((self.strength * rows.rarity).exp(), rows.labels)
+        return over_class_mean((power * self.strength * rows.rarity.double()).exp(), rows.labels)
 
     def fit(self, rows: Rows) -> Linear:
-        damping = context_damping(rows.contexts, CONTEXT_PENALTY * self.strength)
-        weight, bias = logistic_regression(rows.features @ damping, rows.labels, self.weights(rows), self.c)
+        damping = context_damping(
+            rows.contexts, rows.labels, self.weights(rows), CONTEXT_PENALTY * self.strength
+        )
+        weight, bias = logistic_regression(
+            rows.features @ damping, rows.labels, self.weights(rows, self.trust), self.c
+        )
         shares = rows.labels.bincount() / len(rows.labels)
         return Linear(weight @ damping, bias + self.prior.clamp(min=1e-12).log() - shares.log())
 
@@ -90,14 +98,15 @@ def logistic_regression(features: Tensor, labels: Tensor, weights: Tensor, c: fl
     return Linear(weight, bias - weight @ mean)
 
 
-def context_damping(contexts: Tensor, penalty: float) -> Tensor:
-    """Return (I + λ Σ / its mean variance)^(−1/2), (C, C), for the covariance Σ of the contexts (N, C).
+def context_damping(contexts: Tensor, labels: Tensor, weights: Tensor, penalty: float) -> Tensor:
+    """Return (I + λ Σ / v)^(−1/2), (C, C), for the contexts' (N, C) weighted covariance Σ within classes.
 
-    An L2 penalty on features times this matrix also charges the variance that the logits would get if
-    images swapped their contexts.
+    v is their mean variance. An L2 penalty on features times this matrix also charges the variance that the
+    logits would get if the images of a class swapped their contexts.
     """
-    covariance = contexts.double().T.cov(correction=0)
-    variances, axes = torch.linalg.eigh(covariance / covariance.diag().mean().clamp(min=1e-12))
+    changes = (contexts - class_means(contexts, labels, int(labels.max()) + 1)[labels]).double()
+    covariance = changes.T @ (changes * weights[:, None]) / len(labels)
+    variances, axes = torch.linalg.eigh(covariance / contexts.var(0, correction=0).mean().clamp(min=1e-12))
     return (axes * (1 + penalty * variances.clamp(min=0)).rsqrt() @ axes.T).float()
 
 

@@ -25,8 +25,10 @@ def test_the_regression_minimises_its_stated_objective(num_classes):
 
 def test_the_damped_penalty_charges_the_variance_of_swapped_contexts():
     contexts, damped_weight = torch.randn(50, 6) @ torch.randn(6, 6), torch.randn(6)
-    weight = damped_weight @ probe.context_damping(contexts, 0.4)
-    swapped = (contexts @ weight).var(correction=0) / contexts.var(0, correction=0).mean()
+    labels, weights = torch.arange(50) % 2, torch.rand(50)
+    weight = damped_weight @ probe.context_damping(contexts, labels, weights, 0.4)
+    shifts = [(contexts[n] - contexts[labels == labels[n]].mean(0)) @ weight for n in range(50)]
+    swapped = (weights * torch.stack(shifts).square()).mean() / contexts.var(0, correction=0).mean()
     assert torch.isclose(damped_weight.square().sum(), weight.square().sum() + 0.4 * swapped, rtol=1e-4)
 
 

@@ -88,9 +88,12 @@ class ProbeHook(CheckedHook):
         prior, plain = (class_prior(name, runner.data.classes, counts) for name in (self.prior, 'train'))
         validation = Validation(runner, prior, cache) if runner.cfg.get('val_dataloader') else None
 
-        rows = Rows(memory.causal.float(), memory.confounder.float(), labels, _rarity(memory))
+        rarity, trust = _rarity(memory)
+        rows = Rows(memory.causal.float(), memory.confounder.float(), labels, rarity)
         folds = probe.assign_folds(labels, memory.identities, generator)
-        method, layer = self._fit(Probe(plain if self.tde else prior, c=self.c), rows, validation)
+        method, layer = self._fit(
+            Probe(plain if self.tde else prior, c=self.c, trust=trust), rows, validation
+        )
         logits, checked = method.held_out_logits(rows, folds), folds >= 0
         alpha, temperature = 0.0, 1.0
         if checked.any():
@@ -158,10 +161,11 @@ class ProbeHook(CheckedHook):
         return methods[choice], layers[choice]
 
 
-def _rarity(memory: FeatureMemory) -> Tensor:
+def _rarity(memory: FeatureMemory) -> tuple[Tensor, float]:
+    """Return each row's rarity, and how far to trust it."""
     if (memory.contexts >= 0).all():
-        return probe.stated_rarity(cell_numbers(memory.labels.tolist(), memory.contexts.tolist()))
-    return probe.found_rarity(memory.confounder.float(), memory.labels)
+        return probe.stated_rarity(cell_numbers(memory.labels.tolist(), memory.contexts.tolist())), 1.0
+    return probe.found_rarity(memory.confounder.float(), memory.labels), probe.FOUND_TRUST
 
 
 def _likeliest_alpha(logits: Tensor, effect: Tensor, labels: Tensor, weights: Tensor) -> float:

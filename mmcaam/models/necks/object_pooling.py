@@ -42,7 +42,7 @@ class ObjectPooling(nn.Module):
             )
         else:
             # Squares let a small object outweigh a wide, faint background.
-            squares = _pooled(maps * maps.abs(), centre * maps.norm(dim=1, keepdim=True))
+            squares = _pooled(maps * maps.abs(), (centre * maps.norm(dim=1, keepdim=True) + 1e-12).sqrt())
             causal = functional.normalize(squares / (squares.abs() + 1e-6).sqrt())
         # A single cell is all middle.
         confounder = _pooled(maps, (1 - centre) ** 2 + 1e-6)
