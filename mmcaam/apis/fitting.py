@@ -86,7 +86,7 @@ def extend(
     recipe = replace(recipe, **{key: value for key, value in changes.items() if value is not None})  # type: ignore[arg-type]
     if recipe.fine_tune:
         recipe = replace(recipe, prior=None)
-    elif file.probe and not val and recipe.against_context:
+    elif file.probe and not val and recipe.against_context and file.probe['strength'] != 1:
         # It may have been chosen on a sample from real use.
         recipe = replace(recipe, strength=file.probe['strength'])
     out = _checked_out(out, seed, resume)

@@ -11,6 +11,7 @@ from torch import Tensor
 from mmcaam.causal.context_clusters import cluster_contexts
 from mmcaam.engine.run_directory import write_metrics
 from mmcaam.models.attention import attention_maps
+from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import write_text_atomically
 from mmcaam.visualization.pictures import beside_attention
 from mmcaam.visualization.report import Gallery, Report, Tile, render_report
@@ -60,6 +61,10 @@ def publish(
     if measurement.in_training_contexts:
         metrics |= measurement.in_training_contexts.accuracies('training_contexts')
     headline = _headline(metrics, measurement)
+    try:
+        attention = _attention_tiles(predictor, [sample for sample in assessment.samples if sample])
+    except UserError as error:
+        attention, notes = [], [*notes, str(error)]
     report = Report(
         title=title,
         headline=headline,
@@ -74,7 +79,7 @@ def publish(
         plain_predicted=assessment.plain_predicted,
         contexts=_context_galleries(contexts, classes),
         atypical=_atypical_galleries(contexts, classes),
-        attention=_attention_tiles(predictor, [sample for sample in assessment.samples if sample]),
+        attention=attention,
         mistakes=_mistake_tiles(assessment, classes),
     )
     with writing_to(out):

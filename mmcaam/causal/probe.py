@@ -1,6 +1,5 @@
 """A linear classifier on frozen features, fitted against context bias and a long tail."""
 
-import math
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -140,22 +139,3 @@ def assign_folds(labels: Tensor, identities: Tensor, generator: torch.Generator)
     folds = (order[owners[order].argsort(stable=True)].argsort() % FOLDS)[groups]
     cells = labels * FOLDS + folds
     return folds.masked_fill(cells.bincount()[cells] == labels.bincount()[labels], -1)
-
-
-def fit_temperature(logits: Tensor, labels: Tensor, weights: Tensor) -> float:
-    """Return the T for which softmax(logits / T) is likeliest, under weights (N,) that sum to 1.
-
-    Labels are smoothed by one mistake in N + 1, so that few images without one do not give certainty.
-    """
-    from scipy.optimize import minimize_scalar  # Slow to import, and only needed here.
-
-    # A class that the prior rules out has no bearing on it.
-    logits = (logits - logits.amax(1, keepdim=True)).clamp(min=-20)
-
-    def loss(log_temperature: float) -> float:
-        scaled, smoothing = logits / math.exp(log_temperature), 1 / (len(labels) + 1)
-        return float(
-            weights @ functional.cross_entropy(scaled, labels, reduction='none', label_smoothing=smoothing)
-        )
-
-    return math.exp(minimize_scalar(loss, bounds=(-2, 3), method='bounded').x)

@@ -16,6 +16,8 @@ from .images import read_image, reading_pool
 THUMBNAIL_EDGE = 8
 # Saving an image again, or at another size, moves no value of its thumbnail further than this.
 COPY_TOLERANCE = 4
+# So many images that look alike are no copies, but from a fixed camera, say. Only equal pixels count then.
+CROWD = 8
 
 
 class Survey(NamedTuple):
@@ -23,43 +25,57 @@ class Survey(NamedTuple):
 
     Attributes:
         faults: Why a file cannot be read.
-        identities: For each other file, a hash of its thumbnail, which its copies share.
+        identities: For each other file, a hash of pixels, which its copies share.
     """
 
     faults: dict[Path, str]
     identities: dict[Path, int]
 
 
+class _Look(NamedTuple):
+    digest: int
+    thumbnail: np.ndarray
+
+
 def survey_images(paths: Sequence[Path]) -> Survey:
     paths = list(dict.fromkeys(paths))
     with reading_pool() as pool:
-        looks = list(with_progress(pool.map(_thumbnail, paths), 'Checking images', len(paths)))
-    by_path = dict(zip(paths, looks, strict=True))
-    thumbnails = {path: look for path, look in by_path.items() if not isinstance(look, str)}
-    identities = _identities(np.stack(list(thumbnails.values()))) if thumbnails else []
-    faults = {path: look for path, look in by_path.items() if isinstance(look, str)}
-    return Survey(faults, dict(zip(thumbnails, identities, strict=True)))
+        results = dict(
+            zip(paths, with_progress(pool.map(_look, paths), 'Checking images', len(paths)), strict=True)
+        )
+    looks = {path: look for path, look in results.items() if isinstance(look, _Look)}
+    originals = _originals(dict(looks.values())) if looks else {}
+    faults = {path: fault for path, fault in results.items() if isinstance(fault, str)}
+    return Survey(faults, {path: originals[look.digest] for path, look in looks.items()})
 
 
-def _thumbnail(path: Path) -> np.ndarray | str:
+def _look(path: Path) -> _Look | str:
     try:
-        image = Image.fromarray(read_image(path, min_edge=32 * THUMBNAIL_EDGE))
+        pixels = read_image(path, min_edge=32 * THUMBNAIL_EDGE)
     except UserError as error:
         return str(error)
-    return np.asarray(image.resize((THUMBNAIL_EDGE,) * 2, Image.Resampling.BILINEAR)).ravel()
+    thumbnail = Image.fromarray(pixels).resize((THUMBNAIL_EDGE,) * 2, Image.Resampling.BILINEAR)
+    # Seven bytes fit a signed 64-bit tensor.
+    return _Look(int.from_bytes(hashlib.sha256(pixels.data).digest()[:7]), np.asarray(thumbnail).ravel())
 
 
-def _identities(thumbnails: np.ndarray) -> list[int]:
-    """Give each thumbnail the hash of the nearest earlier one within the tolerance, or else its own.
+def _originals(thumbnails: dict[int, np.ndarray]) -> dict[int, int]:
+    """Map each digest to that of the nearest earlier image within the tolerance, or else to itself.
 
     Copies of copies do not count, or the frames of a slow film would all become one image.
     """
     from scipy.spatial import KDTree  # Slow to import, and only needed here.
 
-    distinct, positions = np.unique(thumbnails, axis=0, return_inverse=True)
-    close = KDTree(distinct).query(distinct, k=8, p=np.inf, distance_upper_bound=COPY_TOLERANCE + 0.5)[1]
-    originals = list(range(len(distinct)))
+    digests = sorted(thumbnails)
+    stacked = np.stack([thumbnails[digest] for digest in digests])
+    distinct, firsts, positions, counts = np.unique(stacked, True, True, True, axis=0)
+    close = KDTree(distinct).query(distinct, k=CROWD, p=np.inf, distance_upper_bound=COPY_TOLERANCE + 0.5)[1]
+    # The tree marks a missing neighbour with the index past the end.
+    is_crowded = np.append(counts, 0)[close].sum(1) >= CROWD
+    origins = list(range(len(distinct)))
     for row, rivals in enumerate(close.tolist()):
-        originals[row] = next((rival for rival in rivals if rival < row and originals[rival] == rival), row)
-    digests = [hashlib.blake2b(row.tobytes(), digest_size=7).digest() for row in distinct]
-    return [int.from_bytes(digests[originals[position]]) for position in positions]
+        origins[row] = next((rival for rival in rivals if rival < row and origins[rival] == rival), row)
+    return {
+        digest: digest if is_crowded[position] else digests[firsts[origins[position]]]
+        for digest, position in zip(digests, positions, strict=True)
+    }

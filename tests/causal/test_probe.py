@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from mmcaam.causal import probe
+from mmcaam.causal.calibration import fit_temperature
 from mmcaam.causal.probe import Probe, Rows
 
 
@@ -71,6 +72,4 @@ def test_no_fold_takes_a_whole_class_or_parts_copies(pairs):
 def test_the_temperature_undoes_overconfidence():
     logits = 2 * torch.randn(5000, 5)
     labels = torch.multinomial(logits.softmax(1), 1)[:, 0]
-    assert probe.fit_temperature(2 * logits, labels, torch.full((5000,), 1 / 5000)) == pytest.approx(
-        2, rel=0.07
-    )
+    assert fit_temperature(2 * logits, labels, torch.full((5000,), 1 / 5000)) == pytest.approx(2, rel=0.07)

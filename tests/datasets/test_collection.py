@@ -84,3 +84,12 @@ def test_copies_are_held_out_together(tmp_path):
     assert not {sample.path.stem for sample in held} & {
         sample.path.stem for sample in intake.parts['train'] if sample.label
     }
+
+
+def test_many_images_from_a_fixed_camera_are_no_copies(tmp_path):
+    for flaw in range(12):
+        image = picture('grey', 0).resize((200, 200))
+        image.putpixel((10 * flaw, 50), (0, 0, 0))
+        image.save(tmp_path / f'{flaw}.png')
+    image.save(tmp_path / 'again.bmp')
+    assert len(set(survey_images(list(tmp_path.iterdir())).identities.values())) == 12

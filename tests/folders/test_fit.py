@@ -3,10 +3,13 @@ import shutil
 
 import pytest
 import torch
+from PIL import Image
 
 import mmcaam
 from folder_support import SIZE, command, picture, refused, write_classes
 from mmcaam.apis.recipe import parse_prior
+from mmcaam.datasets.cifar import read_cifar
+from mmcaam.datasets.paths import data_path
 from mmcaam.models import TimmNetwork
 from mmcaam.structures.findings import Findings
 from mmcaam.structures.model_file import ModelFile
@@ -170,3 +173,14 @@ def test_names_and_paths_stay_out_of_the_config_language(backbone, tmp_path):
     model = mmcaam.fit(data, out, backbone=backbone, image_size=SIZE, prior=dict.fromkeys(names.values(), 1))
     assert ModelFile.load(model).classes == sorted(names.values())
     assert json.loads((out / 'train.json').read_text())['metainfo']['classes'] == sorted(names.values())
+
+
+def test_the_default_backbone_tells_real_photos_apart(real_data, tmp_path):
+    photos, labels, names = read_cifar(100, 'train', data_path('cifar100'), download=False)
+    for name in ('bus', 'tiger', 'tulip'):
+        for number, photo in enumerate(photos[labels == names.index(name)][:7]):
+            folder = tmp_path / ('train' if number < 3 else 'test') / name
+            folder.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(photo).save(folder / f'{number}.png')
+    command('fit', tmp_path, '--out', tmp_path / 'run')
+    assert metrics(tmp_path / 'run')['accuracy/top1'] > 80

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
+import mmcaam
+from folder_support import write_classes
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.structures.model_file import FORMAT_VERSION, ModelFile
 from support import train, write_folders
@@ -44,3 +46,12 @@ def test_an_incremental_model_takes_its_next_step(folder, tmp_path, monkeypatch)
     assert after['accuracy'][:2] == before['accuracy']
     old_images = before['exemplars']['bytes']
     assert torch.equal(after['exemplars']['bytes'][: len(old_images)], old_images)
+
+
+def test_a_fitted_model_predicts_as_it_did_and_extends(folder, tmp_path):
+    model, images = folder / 'fitted/model.pth', write_classes(tmp_path / 'test', dict(red=1, blue=1), 50)
+    expected = json.loads((folder / 'fitted/scores.json').read_text())
+    assert [row.score for row in mmcaam.predict(model, images)] == pytest.approx(expected, abs=1e-4)
+    extended = mmcaam.extend(model, write_classes(tmp_path / 'new', dict(green=4)), tmp_path / 'run')
+    rows = mmcaam.predict(extended, write_classes(images, dict(green=1), 50))
+    assert [row.label for row in rows] == ['blue', 'green', 'red']

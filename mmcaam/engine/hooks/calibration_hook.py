@@ -3,7 +3,7 @@ from typing import Any
 import torch
 from mmpretrain.registry import HOOKS
 
-from mmcaam.causal.probe import fit_temperature
+from mmcaam.causal.calibration import fit_temperature
 from mmcaam.models.utils import evaluating
 from mmcaam.utils.errors import UserError
 

@@ -10,7 +10,7 @@ from mmpretrain.registry import HOOKS
 from torch import Tensor
 from torch.nn import functional
 
-from mmcaam.causal import probe
+from mmcaam.causal import calibration, probe
 from mmcaam.causal.probe import Probe, Rows
 from mmcaam.causal.refits import Linear
 from mmcaam.causal.selection import prior_weights
@@ -31,7 +31,6 @@ from .checked_hook import CheckedHook, StagePlan
 
 # The first is the default, which validation data leaves only for a sure gain.
 AUTO_STRENGTHS = (1.0, 0.0, 0.3, 2.0, 4.0)
-ALPHAS = tuple(twentieths / 20 for twentieths in range(41))
 
 
 @HOOKS.register_module()
@@ -83,48 +82,49 @@ class ProbeHook(CheckedHook):
         if runner.tested_file is not None:
             return
         cache, generator = FeatureCache(runner.bare_model, runner.cfg.model), refit_generator(runner)
-        memory = self._memory(runner, cache)
-        counts, labels = runner.data.seen_counts, memory.labels
-        prior, plain = (class_prior(name, runner.data.classes, counts) for name in (self.prior, 'train'))
+        memory, data = self._memory(runner, cache), runner.data
+        prior, as_seen = (class_prior(name, data.classes, data.seen_counts) for name in (self.prior, 'train'))
         validation = Validation(runner, prior, cache) if runner.cfg.get('val_dataloader') else None
-
         rarity, trust = _rarity(memory)
-        rows = Rows(memory.causal.float(), memory.confounder.float(), labels, rarity)
-        folds = probe.assign_folds(labels, memory.identities, generator)
+        rows = Rows(memory.causal.float(), memory.confounder.float(), memory.labels, rarity)
+        folds = probe.assign_folds(rows.labels, memory.identities, generator)
+
         method, layer = self._fit(
-            Probe(plain if self.tde else prior, c=self.c, trust=trust), rows, validation
+            Probe(as_seen if self.tde else prior, c=self.c, trust=trust), rows, validation
         )
         logits, checked = method.held_out_logits(rows, folds), folds >= 0
         alpha, temperature = 0.0, 1.0
         if checked.any():
-            weights = prior_weights(labels[checked], prior, torch.tensor(counts))
-            weights = weights * method.weights(rows)[checked]
+            labels = rows.labels[checked]
+            weights = (
+                prior_weights(labels, prior, torch.tensor(data.seen_counts)) * method.weights(rows)[checked]
+            )
             if self.tde:
                 effect = functional.linear(rows.features.mean(0), *layer)
-                alpha = _likeliest_alpha(logits[checked], effect, labels[checked], weights)
+                alpha = calibration.likeliest_alpha(logits[checked], effect, labels, weights)
                 layer, logits = Linear(layer.weight, layer.bias - alpha * effect), logits - alpha * effect
-            temperature = probe.fit_temperature(logits[checked], labels[checked], weights / weights.sum())
+            temperature = calibration.fit_temperature(logits[checked], labels, weights)
         if validation:
             seen = functional.linear(validation.features.cpu(), *layer)
-            temperature = probe.fit_temperature(seen, validation.labels, validation.weights)
+            temperature = calibration.fit_temperature(seen, validation.labels, validation.weights)
+        for name, fitted in layer._asdict().items():
+            broadcast(runner.bare_model.head.layer.get_parameter(name).copy_(fitted).detach())
 
-        own = runner.bare_model.head.layer
-        for parameter, fitted in zip((own.weight, own.bias), layer, strict=True):
-            broadcast(parameter.copy_(fitted).detach())
-        plain_rows = rows._replace(features=memory.mixed.float())
+        plain, plain_rows = Probe(as_seen), rows._replace(features=memory.mixed.float())
         runner.stored['temperature'] = temperature
         runner.stored['probe'] = dict(
             strength=method.strength,
             alpha=alpha,
-            plain=Probe(plain).fit(plain_rows)._asdict(),
+            plain=plain.fit(plain_rows)._asdict(),
             memory=vars(memory.sample(self.keep, generator)),
         )
         if is_main_process():
             scores, predicted = (logits / temperature).softmax(1).max(1)
-            plain_predicted = Probe(plain).held_out_logits(plain_rows, folds).argmax(1)
-            Findings(
-                labels, checked, predicted, scores, plain_predicted, rows.rarity, memory.confounder
-            ).save(Path(runner.work_dir, FINDINGS_FILE))
+            plain_predicted = plain.held_out_logits(plain_rows, folds).argmax(1)
+            findings = Findings(
+                rows.labels, checked, predicted, scores, plain_predicted, rarity, memory.confounder
+            )
+            findings.save(Path(runner.work_dir, FINDINGS_FILE))
 
     def _memory(self, runner: Any, cache: FeatureCache) -> FeatureMemory:
         """Return this stage's images first, and then those that the previous model kept."""
@@ -166,10 +166,3 @@ def _rarity(memory: FeatureMemory) -> tuple[Tensor, float]:
     if (memory.contexts >= 0).all():
         return probe.stated_rarity(cell_numbers(memory.labels.tolist(), memory.contexts.tolist())), 1.0
     return probe.found_rarity(memory.confounder.float(), memory.labels), probe.FOUND_TRUST
-
-
-def _likeliest_alpha(logits: Tensor, effect: Tensor, labels: Tensor, weights: Tensor) -> float:
-    def loss(alpha: float) -> float:
-        return float(weights @ functional.cross_entropy(logits - alpha * effect, labels, reduction='none'))
-
-    return min(ALPHAS, key=loss)
