@@ -31,6 +31,7 @@ class Backbone(NamedTuple):
 
 def find_backbone(name: str, size: int | None) -> Backbone:
     """Describe the backbone, fetch its weights if need be, and try it on one image."""
+    # Not resolved: in Hugging Face's cache, a file is a link to one without a suffix.
     path = Path(name).expanduser()
     try:
         describe = _describe_trained if is_model_file(path) else _describe
@@ -79,7 +80,7 @@ def _describe(name: str, path: Path, size: int | None) -> tuple[dict, int, dict]
                 f'{path} does not say which network it is for. Put its {SETTINGS_FILE} beside it, '
                 f"or start its name with timm's name of the architecture, as in resnet18{path.suffix}."
             )
-        return _timm(architecture, str(path.resolve()), timm.get_pretrained_cfg(architecture), size)
+        return _timm(architecture, str(path.absolute()), timm.get_pretrained_cfg(architecture), size)
     if not path.exists() and '/' not in name:
         if not timm.is_model(name):
             advice = did_you_mean(name, timm.list_pretrained()) or ' A Hugging Face name has a slash.'
@@ -93,7 +94,7 @@ def _describe(name: str, path: Path, size: int | None) -> tuple[dict, int, dict]
     settings = _published(source, SETTINGS_FILE)
     if 'architecture' in settings:
         hub_name = f'{"local-dir" if path.exists() else "hf-hub"}:{source}'
-        weights = str(path.resolve()) if path.is_file() else hub_name
+        weights = str(path.absolute()) if path.is_file() else hub_name
         return _timm(settings['architecture'], weights, settings['pretrained_cfg'], size)
     processor = _published(source, PROCESSOR_FILE)
     colours = {key: processor.get(f'image_{key}') or usual for key, usual in IMAGENET_COLOURS.items()}

@@ -118,15 +118,20 @@ def _check_batch_size(loader_cfg: dict, sampler: Any) -> None:
         )
 
 
-def _check_step(cfg: Config, model: Any, batch: dict) -> None:
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """With no log file, upstream would describe every parameter on the screen."""
     logger = MMLogger.get_current_instance()
-    # With no log file, `init_weights` would describe every parameter on the screen.
     logger.disabled = True
     try:
-        with _blaming("The model's init_cfg"):
-            model.init_weights()
+        yield
     finally:
         logger.disabled = False
+
+
+def _check_step(cfg: Config, model: Any, batch: dict) -> None:
+    with _quietly(), _blaming("The model's init_cfg"):
+        model.init_weights()
     with _blaming('model'):
         model.parse_losses(model(**model.data_preprocessor(batch, training=True), mode='loss'))[0].backward()
     unused = [name for name, value in model.named_parameters() if value.requires_grad and value.grad is None]
@@ -143,7 +148,7 @@ def _check_schedule(cfg: Config, model: Any) -> None:
         require_count(f'train_cfg.{key}', cfg.train_cfg.get(key, 1), minimum)
     if cfg.train_cfg.get('max_epochs') == 0:
         cfg.param_scheduler = None
-    with _blaming('optim_wrapper'):
+    with _quietly(), _blaming('optim_wrapper'):
         optimizer = build_optim_wrapper(model, copy.deepcopy(cfg.optim_wrapper))
     schedulers = cfg.get('param_scheduler') or []
     for config in schedulers if isinstance(schedulers, list | tuple) else [schedulers]:
