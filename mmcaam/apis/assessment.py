@@ -14,7 +14,6 @@ from mmcaam.evaluation import GroupAccuracy
 from mmcaam.evaluation.class_accuracy import class_accuracies, shot_accuracies
 from mmcaam.models.utils import extract_streams
 from mmcaam.structures.findings import Findings
-from mmcaam.utils.errors import UserError, bullet_list
 
 from .intake import Sample
 from .predictor import Predictor
@@ -43,20 +42,24 @@ class Assessment:
         """Run the model on the samples. Those that cannot be read are left in ``predictor.faults``."""
         model, probe = predictor.model, predictor.file.probe
         extract = FeatureCache(model, predictor.file.model) if probe else extract_streams
-        columns = []
+        # Few blocks: small tensors, kept between the images' large ones, would fragment the heap.
+        answers: list[tuple[int, float, int]] = []
+        contexts = None
         for _, pictures in predictor.batches([sample.path for sample in samples], 'Evaluating'):
             features = extract(model, predictor.normalized(pictures))
             scores, predicted = predictor.scores(model.head((features.causal,))).cpu().max(1)
             plain = (
                 functional.linear(features.mixed.cpu(), **probe['plain']).argmax(1) if probe else predicted
             )
-            columns.append((predicted, scores, plain, features.confounder.cpu()))
-        if not columns:
-            raise UserError(f'No image can be read:\n{bullet_list(predictor.faults.values())}')
-        predicted, scores, plain, contexts = map(torch.cat, zip(*columns, strict=True))
+            if contexts is None:
+                contexts = torch.empty(len(samples), features.confounder.shape[1])
+            contexts[len(answers) :][: len(pictures)] = features.confounder
+            answers += zip(predicted.tolist(), scores.tolist(), plain.tolist(), strict=True)
+        assert contexts is not None
+        predicted, scores, plain = map(torch.tensor, zip(*answers, strict=True))
         read = [sample for sample in samples if sample.path not in predictor.faults]
         labels = torch.tensor([sample.label for sample in read])
-        return cls([*read], labels, predicted, scores, plain if probe else None, contexts)
+        return cls([*read], labels, predicted, scores, plain if probe else None, contexts[: len(read)])
 
     @classmethod
     def of_folds(cls, findings: Findings, samples: Sequence[Sample]) -> Self:

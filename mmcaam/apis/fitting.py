@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_count, require_range
@@ -20,7 +21,7 @@ from .recipe_config import CONFIG_FILE, FOLDER_VARIABLE, TRAIN_LIST, VAL_LIST, J
 HELD_OUT_SHARE = 0.15
 # One for each of CaaM's splits.
 FEWEST_TO_FINE_TUNE = 4
-RUN_FILES = (MODEL_FILE, CONFIG_FILE, TRAIN_LIST, VAL_LIST, METRICS_FILE, REPORT_FILE, 'last_checkpoint')
+RUN_FILES = (MODEL_FILE, CONFIG_FILE, TRAIN_LIST, VAL_LIST, METRICS_FILE, REPORT_FILE, POINTER)
 
 
 def fit(

@@ -51,7 +51,7 @@ def predict(
         for path, scores in zip(group, _scores(predictor, pictures), strict=True):
             best = _likeliest(path, scores, predictor.file.classes, top_k)
             predictions += best if best[0].score >= threshold else [best[0]._replace(label=None)]
-    _require_any(predictions, predictor)
+    tell_skipped(predictor.faults.values())
     if out:
         _write_csv(out, csv_text(predictions))
     return predictions
@@ -74,7 +74,7 @@ def explain(model: str | Path, paths: Paths, out: str | Path) -> list[Path]:
             drawn.append(out / f'{len(drawn) + 1:04}_{path.stem[:50]}.png')
             with writing_to(out):
                 beside_attention(pictures[row], maps[row]).save(drawn[-1])
-    _require_any(predictions, predictor)
+    tell_skipped(predictor.faults.values())
     _write_csv(out / PREDICTIONS_FILE, csv_text(predictions, [path.name for path in drawn]))
     return drawn
 
@@ -121,9 +121,3 @@ def _scores(predictor: Predictor, pictures: Tensor) -> Tensor:
 def _likeliest(path: Path, scores: Tensor, classes: Sequence[str], count: int) -> list[Prediction]:
     values, labels = (part.tolist() for part in scores.topk(min(count, len(classes))))
     return [Prediction(path, classes[label], value) for label, value in zip(labels, values, strict=True)]
-
-
-def _require_any(predictions: Sequence[Prediction], predictor: Predictor) -> None:
-    if not predictions:
-        raise UserError(f'No image can be read:\n{bullet_list(predictor.faults.values())}')
-    tell_skipped(predictor.faults.values())

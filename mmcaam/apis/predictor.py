@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from mmcaam.datasets.images import read_image, reading_pool
 from mmcaam.datasets.resizing import decoding_edge, smooth_resize
 from mmcaam.structures.model_file import ModelFile
-from mmcaam.utils.errors import UserError
+from mmcaam.utils.errors import UserError, bullet_list
 from mmcaam.utils.progress import with_progress
 
 BATCH_SIZE = 8
@@ -62,13 +62,15 @@ class Predictor(nn.Module):
         return (logits.float() / self.file.temperature).softmax(1)
 
     def batches(self, paths: Sequence[Path], description: str) -> Iterator[tuple[list[Path], Tensor]]:
-        """Yield the files that can be read, and their ``resized`` pictures."""
+        """Yield the files that can be read, and their ``resized`` pictures. Some must be readable."""
         groups = [paths[start : start + BATCH_SIZE] for start in range(0, len(paths), BATCH_SIZE)]
         with reading_pool() as pool:
             for group in with_progress(groups, description, len(groups)):
                 pictures = [picture for picture in pool.map(self._picture, group) if picture is not None]
                 if pictures:
                     yield [path for path in group if path not in self.faults], torch.cat(pictures)
+        if paths and all(path in self.faults for path in paths):
+            raise UserError(f'No image can be read:\n{bullet_list(self.faults.values())}')
 
     def _picture(self, path: Path) -> Tensor | None:
         edge = self.file.preprocessing['short_edge'] or max(self.size)

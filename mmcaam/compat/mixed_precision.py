@@ -1,9 +1,13 @@
-"""Mixed precision on CPUs, which upstream's ``AmpOptimWrapper`` refuses."""
+"""Mixed precision where upstream's ``AmpOptimWrapper`` fails or is slow.
+
+It refuses CPUs, and on a GPU its loss scaling reads a flag from the device in every step.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from mmengine.device import get_device
 from mmengine.optim import OptimWrapper
 from mmpretrain.registry import OPTIM_WRAPPERS
 from torch import nn
@@ -11,11 +15,24 @@ from torch import nn
 GPU_AMP_KEYS = ('loss_scale', 'dtype', 'use_fsdp')
 
 
-@OPTIM_WRAPPERS.register_module()
-class CPUAmpOptimWrapper(OptimWrapper):
+@OPTIM_WRAPPERS.register_module(['BFloat16OptimWrapper', 'CPUAmpOptimWrapper'])
+class BFloat16OptimWrapper(OptimWrapper):
     """Trains in bfloat16, whose range needs no loss scaling."""
 
     @contextmanager
     def optim_context(self, model: nn.Module) -> Iterator[None]:
-        with super().optim_context(model), torch.autocast('cpu', torch.bfloat16):
+        with super().optim_context(model), torch.autocast(get_device(), torch.bfloat16):
             yield
+
+
+def in_bfloat16_where_better(wrapper: dict) -> dict:
+    """Return an optimiser wrapper's config. On a GPU, one with settings of its own stays upstream's."""
+    suits_gpu = (
+        get_device() == 'cuda'
+        and torch.cuda.is_bf16_supported(including_emulation=False)
+        and not wrapper.keys() & GPU_AMP_KEYS
+    )
+    if wrapper.get('type') != 'AmpOptimWrapper' or not (get_device() == 'cpu' or suits_gpu):
+        return wrapper
+    settings = {key: value for key, value in wrapper.items() if key not in GPU_AMP_KEYS}
+    return settings | dict(type=BFloat16OptimWrapper.__name__)

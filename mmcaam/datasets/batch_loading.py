@@ -12,6 +12,9 @@ from mmcaam.utils.seeding import DATA, seed_cpu_generators
 
 from .draw_sampler import Draw
 
+# A training set of up to so many bytes is kept on the device.
+MAX_RESIDENT_BYTES = 2**30
+
 
 class BatchRequest(NamedTuple):
     """What the main process tells a worker."""
@@ -50,11 +53,15 @@ class BatchSource(Dataset):
     """Serves whole batches of any data set, and adds the ``indices`` and ``splits`` of their rows.
 
     Other attributes are the data set's own, which is what hooks expect of ``dataloader.dataset``.
+
+    Args:
+        map_fn: Reads a batch's samples, as ``map`` does. Threads will do only for a pipeline without chance.
     """
 
-    def __init__(self, dataset: Any, collate_fn: Callable) -> None:
+    def __init__(self, dataset: Any, collate_fn: Callable, map_fn: Callable = map) -> None:
         self.source = dataset
         self.collate_fn = collate_fn
+        self.map_fn = map_fn
 
     def __getattr__(self, name: str) -> Any:
         # While a worker unpickles this object, there is no `source` yet.
@@ -71,18 +78,47 @@ class BatchSource(Dataset):
             batch = self.source.get_batch(indices)
         else:
             seed_cpu_generators(*request.key)
-            batch = self.collate_fn([self.source[index] for index in indices])
+            batch = self.collate_fn(list(self.map_fn(self.source.__getitem__, indices)))
         return batch | {'indices': torch.tensor(indices), 'splits': torch.tensor(splits)}
 
 
-def load_by_request(loader: DataLoader, seed: int) -> DataLoader:
+class ResidentBatchSource(BatchSource):
+    """Holds all images on the model's device, so that a step sends it nothing but indices."""
+
+    def __init__(self, dataset: Any, collate_fn: Callable, device: str) -> None:
+        super().__init__(dataset, collate_fn)
+        whole = dataset.get_batch(range(len(dataset)))
+        # (N, H, W, 3), so that a batch comes out channels-last.
+        self._pixels = whole['inputs'].permute(0, 2, 3, 1).to(device)
+        self._labels = whole['labels'].to(device)
+
+    @staticmethod
+    def suits(dataset: Any) -> bool:
+        return (
+            getattr(dataset, 'serves_batches', False)
+            and len(dataset) * dataset.get_batch([0])['inputs'].nbytes <= MAX_RESIDENT_BYTES
+        )
+
+    def __getitem__(self, request: BatchRequest) -> dict:
+        indices, splits = map(torch.tensor, zip(*request.draws, strict=True))
+        rows = indices.to(self._labels.device, non_blocking=True)
+        inputs = self._pixels.index_select(0, rows).permute(0, 3, 1, 2)
+        return {'inputs': inputs, 'labels': self._labels[rows], 'indices': indices, 'splits': splits}
+
+
+def load_by_request(loader: DataLoader, seed: int, device: str | None = None) -> DataLoader:
     """Rebuild a loader on :class:`BatchRequests` and :class:`BatchSource`.
 
     Workers then hold no state, so a resumed run loads the same batches with any number of them.
+    With a ``device``, a data set that serves whole batches is kept there, and needs no workers.
     """
+    requests = BatchRequests(loader.batch_sampler, seed)
+    if device and ResidentBatchSource.suits(loader.dataset):
+        source = ResidentBatchSource(loader.dataset, loader.collate_fn, device)
+        return DataLoader(source, sampler=requests, batch_size=None, collate_fn=dict)
     return DataLoader(
         BatchSource(loader.dataset, loader.collate_fn),
-        sampler=BatchRequests(loader.batch_sampler, seed),
+        sampler=requests,
         batch_size=None,
         collate_fn=dict,
         num_workers=loader.num_workers,

@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader
 
 from mmcaam.datasets.batch_loading import BatchRequest, BatchSource
 from mmcaam.datasets.draw_sampler import Draw
+from mmcaam.datasets.images import LoadRGBImage, reading_pool
 from mmcaam.models.utils import evaluating, extract_streams
 from mmcaam.structures import NO_SPLIT, Features
 from mmcaam.utils.progress import with_progress
@@ -39,13 +40,24 @@ def extract_features(
     own = torch.arange(len(dataset)).tensor_split(world_size)[rank].tolist()
     draws = [Draw(index, NO_SPLIT) for index in own]
     requests = [BatchRequest(draws[at : at + batch_size], (at,)) for at in range(0, len(own), batch_size)]
-    source = BatchSource(dataset, default_collate)
+    pool = reading_pool()
+    source = BatchSource(dataset, default_collate, pool.map if _decodes(dataset) and not num_workers else map)
     loader = DataLoader(source, batch_size=None, sampler=requests, num_workers=num_workers, collate_fn=dict)
-    parts: list[Tensor] = []
-    with evaluating(model):
-        for data in with_progress(loader, 'Extracting features', len(requests), show=rank == 0):
+    rows = None
+    with pool, evaluating(model):
+        batches = with_progress(loader, 'Extracting features', len(requests), show=rank == 0)
+        for number, data in enumerate(batches):
             features = extract(model, model.data_preprocessor({'inputs': data['inputs']})['inputs'])
             streams = [features.causal] if features.mixed is features.causal else [*vars(features).values()]
-            parts.append(torch.stack(streams).float().cpu())
-    joined = torch.cat([part for ranks in all_gather_object(parts) for part in ranks], 1)
+            # One block: small results, kept between the images' large ones, would fragment the heap.
+            if rows is None:
+                rows = torch.empty(len(streams), len(own), *features.causal.shape[1:])
+            rows[:, number * batch_size :][:, :batch_size] = torch.stack(streams)
+    joined = torch.cat([part for part in all_gather_object(rows) if part is not None], 1)
     return Features(*joined.expand(3, -1, -1))
+
+
+def _decodes(dataset: Any) -> bool:
+    """Whether samples come through our image reader, which is slow enough for threads and safe in them."""
+    transforms = getattr(getattr(dataset, 'pipeline', None), 'transforms', ())
+    return any(isinstance(transform, LoadRGBImage) for transform in transforms)

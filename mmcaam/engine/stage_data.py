@@ -68,6 +68,15 @@ class StageData:
         return with_pipeline(self.train, self.test_pipeline)
 
     @cached_property
+    def plain_batches(self) -> Any:
+        """The same images, for a feature pass: in whole batches, if the pipeline only packs them."""
+        raw = with_pipeline(self.train, ())
+        only_packs = all(
+            isinstance(step, dict) and step['type'] == 'PackInputs' for step in self.test_pipeline
+        )
+        return raw if only_packs and getattr(raw, 'serves_batches', False) else self.plain_train
+
+    @cached_property
     def train_labels(self) -> list[int]:
         return list(map(int, columns(self.train, 'gt_label')[0]))
 

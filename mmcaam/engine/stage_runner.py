@@ -8,10 +8,12 @@ import torch
 from mmengine.device import get_device
 from mmengine.dist import broadcast, master_only
 from mmengine.hooks import EMAHook
+from mmengine.logging import MessageHub
 from mmengine.model import BaseTTAModel, is_model_wrapper
 from mmengine.runner import Runner
 
 from mmcaam.compat.distributed import wrap_for_cpus
+from mmcaam.compat.message_hub import DeferringMessageHub
 from mmcaam.datasets.batch_loading import load_by_request
 from mmcaam.models import CausalClassifier
 from mmcaam.models.utils import extract_streams
@@ -74,7 +76,7 @@ class StageRunner(Runner):
         """Run one feature pass over the training set, without augmentation."""
         loader = self.cfg.train_dataloader
         return extract_features(
-            model, self.data.plain_train, loader.batch_size, loader.get('num_workers', 0), extract
+            model, self.data.plain_batches, loader.batch_size, loader.get('num_workers', 0), extract
         )
 
     def finish_model(self) -> None:
@@ -120,7 +122,21 @@ class StageRunner(Runner):
     def build_evaluator(self, evaluator: Any) -> Any:
         return self.data.inform(super().build_evaluator(evaluator))
 
+    def build_message_hub(self, message_hub: dict | None = None) -> MessageHub:
+        return DeferringMessageHub.as_current(self.experiment_name)
+
+    def _maybe_compile(self, target: str) -> None:
+        """Upstream compiles the whole step, which every new learning rate would make it do again."""
+        options = self.cfg.get('compile')
+        if not isinstance(self.bare_model, CausalClassifier):
+            super()._maybe_compile(target)
+        elif options or options == {}:
+            self.bare_model.compile_training(**({} if options is True else options))
+
     def wrap_model(self, model_wrapper_cfg: dict | None, model: Any) -> Any:
+        if get_device() == 'cuda' and isinstance(model, CausalClassifier):
+            # cuDNN would convert the weights to the images' layout in every step.
+            model.to(memory_format=model.data_preprocessor.memory_format)
         if self.distributed and get_device() == 'cpu':
             return wrap_for_cpus(model, self.cfg.get('find_unused_parameters', False))
         return super().wrap_model(model_wrapper_cfg, model)
@@ -128,7 +144,7 @@ class StageRunner(Runner):
     def build_dataloader(self, dataloader: Any, seed: int | None = None, diff_rank_seed: bool = False) -> Any:
         training = dataloader is self._train_dataloader
         built = super().build_dataloader(self.data.attach(dataloader, training), seed, diff_rank_seed)
-        return load_by_request(built, self.seed) if training else built
+        return load_by_request(built, self.seed, get_device()) if training else built
 
     @master_only
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
@@ -161,7 +177,8 @@ class StageRunner(Runner):
         """Close the log, and leave mmengine's tables of global instances, which would keep this run alive."""
         for handler in self.logger.handlers:
             handler.close()
-        for instance in (self.logger, self.message_hub, self.visualizer):
+        MessageHub._instance_dict.pop(self.message_hub.instance_name, None)
+        for instance in (self.logger, self.visualizer):
             type(instance)._instance_dict.pop(instance.instance_name, None)
 
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import torch
 from mmengine.config import Config
-from mmengine.device import get_device
 
 from mmcaam.compat.checkpoint_hook import AtomicCheckpointHook
 from mmcaam.compat.config_text import CachedTextConfig
-from mmcaam.compat.mixed_precision import GPU_AMP_KEYS, CPUAmpOptimWrapper
+from mmcaam.compat.mixed_precision import in_bfloat16_where_better
 from mmcaam.utils.errors import UserError
 
 from .incremental.protocol import Protocol
@@ -97,9 +96,8 @@ def _with_workarounds(cfg: Config) -> Config:
     cfg.default_hooks.setdefault('checkpoint', dict(type='CheckpointHook', interval=1))
     if cfg.default_hooks.checkpoint and cfg.default_hooks.checkpoint.type == 'CheckpointHook':
         cfg.default_hooks.checkpoint.type = AtomicCheckpointHook.__name__
-    if (cfg.get('optim_wrapper') or {}).get('type') == 'AmpOptimWrapper' and get_device() == 'cpu':
-        settings = {key: value for key, value in cfg.optim_wrapper.items() if key not in GPU_AMP_KEYS}
-        cfg.optim_wrapper = settings | dict(type=CPUAmpOptimWrapper.__name__)
+    if cfg.get('optim_wrapper'):
+        cfg.optim_wrapper = in_bfloat16_where_better(cfg.optim_wrapper)
     for loader in filter(None, map(cfg.get, LOADERS)):
         loader.setdefault('collate_fn', dict(type='default_collate'))
         # Upstream's scripts turn both on, and torch then fails or warns.

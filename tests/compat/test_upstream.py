@@ -13,7 +13,7 @@ from mmengine.runner import CheckpointLoader
 from mmengine.utils import is_installed
 
 from mmcaam.compat.config_text import CachedTextConfig
-from mmcaam.compat.mixed_precision import CPUAmpOptimWrapper
+from mmcaam.compat.mixed_precision import BFloat16OptimWrapper
 from mmcaam.engine.stage_runner import StageRunner
 from support import on_cpu_only, python, small_config, train
 
@@ -93,5 +93,5 @@ def test_upstream_has_no_mixed_precision_on_cpus():
     optimizer = torch.optim.SGD(layer.parameters())
     with pytest.raises(AssertionError, match='only available'):
         AmpOptimWrapper(optimizer=optimizer)
-    with CPUAmpOptimWrapper(optimizer).optim_context(layer):
+    with BFloat16OptimWrapper(optimizer).optim_context(layer):
         assert layer(torch.ones(2)).dtype == torch.bfloat16

@@ -16,7 +16,6 @@ from support import (
     CONFIGS,
     logs,
     metrics,
-    needs_cuda,
     on_cpu_only,
     same_weights,
     small_config,
@@ -141,12 +140,3 @@ def test_tiny_configs_on_one_data_set_see_equally_many_images(path):
     baselines = ('cbam_digits', 'cbam_scenes', 'ce_cifar100lt', 'replay_cifar100')
     (baseline,) = (name for name in baselines if name.split('_')[1] in path.stem.split('_'))
     assert epochs(load_config(path)) == epochs(load_config(CONFIGS / f'baselines/tiny_{baseline}.py'))
-
-
-@needs_cuda
-@pytest.mark.parametrize('flags', [[], ['--amp']], ids=['float32', 'amp'])
-def test_training_on_a_gpu(tmp_path, flags):
-    torch.cuda.reset_peak_memory_stats()
-    train(small_config(tmp_path), tmp_path / 'run', flags=flags)
-    assert torch.cuda.max_memory_allocated() > 0
-    assert all(value.isfinite().all() for value in weights(tmp_path / 'run').values())

@@ -1,5 +1,5 @@
 import inspect
-from typing import Self
+from typing import Any, Self
 
 import torch
 from mmpretrain.models import ImageClassifier
@@ -37,6 +37,7 @@ class CausalClassifier(ImageClassifier):
 
     class_counts: Tensor
     teacher: nn.Module | None = None
+    _compiled_backbone: nn.Module | None = None
 
     def __init__(
         self,
@@ -89,10 +90,14 @@ class CausalClassifier(ImageClassifier):
         """Give the loss terms a teacher. It stays outside the module tree, so it is not trained or saved."""
         self.__dict__['teacher'] = teacher
 
+    def compile_training(self, **options: Any) -> None:
+        """Compile the backbone for training steps. Evaluation has other shapes, and stays as it is."""
+        self.__dict__['_compiled_backbone'] = torch.compile(self.backbone, **options)
+
     def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
         if self.intervention is not None:
             inputs = self.intervention(inputs, self.backbone)
-        maps = self.backbone(inputs)
+        maps = (self.backbone if self._compiled_backbone is None else self._compiled_backbone)(inputs)
         features = streams_of(self, maps)
         logits = self.head.training_logits(features, data_samples)
         step = Step(inputs, data_samples, features, logits, self.head, self.class_counts, maps, self.teacher)

@@ -34,13 +34,14 @@ class BatchPreprocessor(ClsDataPreprocessor):
         batch_augments: dict | None = None,
     ) -> None:
         super().__init__(mean=mean, std=std, to_rgb=to_rgb, num_classes=num_classes)
+        self._non_blocking = True
         self.augments = nn.Sequential(*map(MODELS.build, augments))
         # It appends to the `probs` that it is given.
         self.mix = RandomBatchAugment(**copy.deepcopy(batch_augments)) if batch_augments else None
 
     def forward(self, data: dict, training: bool = False) -> dict:
         if training:
-            images = self.augments(data['inputs'].to(self.device).float())
+            images = self.augments(self.cast_data(data['inputs']).float())
             mixing = self._mix_in_place(images, data['splits']) if self.mix else None
             result = super().forward({'inputs': images}) | {'data_samples': self._batch(data, mixing)}
         else:

@@ -1,0 +1,139 @@
+"""What makes training fast on a GPU. The CPU runs the same code."""
+
+import json
+import traceback
+
+import pytest
+import torch
+from mmengine.logging import MessageHub
+from mmengine.runner import EpochBasedTrainLoop
+from torch._dynamo.testing import CompileCounter
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from mmcaam.compat.message_hub import DeferringMessageHub
+from mmcaam.datasets import batch_loading
+from support import (
+    long_tail_config,
+    needs_cuda,
+    on_cpu_only,
+    same_weights,
+    small_config,
+    steps_config,
+    train,
+    weights,
+)
+
+METHODS = pytest.mark.parametrize('write_config', [small_config, long_tail_config, steps_config])
+# On a GPU, each of these waits for the device: for a value, or for the size of its result.
+WAITING = ('_local_scalar_dense', 'nonzero', '_unique', 'unique', 'masked_select', 'equal', 'bincount')
+
+
+class Waits(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.places = []
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        name = func.overloadpacket.__name__
+        is_masked = name.startswith('index') and any(
+            index is not None and index.dtype == torch.bool
+            for index in (args[1] if isinstance(args[1], list) else ())
+        )
+        if name.startswith(WAITING) or is_masked:
+            self.places.append(f'{name} in {traceback.format_stack(limit=6)}')
+        return func(*args, **(kwargs or {}))
+
+
+def around_inner_steps(monkeypatch, context):
+    """Enter the context for each step but an epoch's first and last, which set up and log."""
+    run_iter, steps = EpochBasedTrainLoop.run_iter, []
+
+    def watched(loop, position, batch):
+        if not 0 < position < len(loop.dataloader) - 1:
+            return run_iter(loop, position, batch)
+        steps.append(batch)
+        with context():
+            return run_iter(loop, position, batch)
+
+    monkeypatch.setattr(EpochBasedTrainLoop, 'run_iter', watched)
+    return steps
+
+
+@on_cpu_only
+@METHODS
+def test_a_step_reads_nothing_from_the_device(tmp_path, monkeypatch, write_config):
+    waits = Waits()
+    steps = around_inner_steps(monkeypatch, lambda: waits)
+    train(write_config(tmp_path), tmp_path / 'run')
+    assert steps
+    assert waits.places == []
+
+
+def test_upstreams_hub_reads_each_loss_and_ours_keeps_the_same_history():
+    histories = []
+    for hub, reads in ((MessageHub('upstream'), 3), (DeferringMessageHub('ours'), 0)):
+        value = torch.zeros(())
+        with Waits() as waits:
+            for count in (1, 2, 3):
+                hub.update_scalar('loss', value.add_(1), count)
+        assert len(waits.places) == reads
+        hub.update_scalar('loss', 9.0)
+        hub.update_scalar('loss', value)
+        histories.append([part.tolist() for part in hub.state_dict()['log_scalars']['loss'].data])
+    assert histories == [[[1, 2, 3, 9, 3], [1, 2, 3, 1, 1]]] * 2
+
+
+def test_every_epochs_loss_is_logged(finished_run):
+    (log,) = finished_run[1].glob('*/vis_data/scalars.json')
+    losses = [entry['loss'] for entry in map(json.loads, log.read_text().splitlines()) if 'loss' in entry]
+    assert len(set(losses)) == 3
+
+
+@on_cpu_only
+def test_a_set_too_large_for_the_device_trains_alike(finished_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch_loading, 'MAX_RESIDENT_BYTES', 1000)
+    monkeypatch.setattr(batch_loading.ResidentBatchSource, '__getitem__', None)
+    train(finished_run[0], tmp_path)
+    assert same_weights(tmp_path, finished_run[1])
+
+
+@on_cpu_only
+def test_compiled_training_has_one_graph_and_the_same_result(tmp_path, monkeypatch):
+    counter, compile_ = CompileCounter(), torch.compile
+    monkeypatch.setattr(torch, 'compile', lambda model: compile_(model, backend=counter, fullgraph=True))
+    config = long_tail_config(tmp_path)
+    train(config, tmp_path / 'eager')
+    train(config, tmp_path / 'compiled', 'compile=True')
+    assert counter.frame_count == 1
+    assert same_weights(tmp_path / 'compiled', tmp_path / 'eager')
+
+
+@on_cpu_only
+def test_compiled_caam_keeps_its_streams(finished_run, tmp_path):
+    train(finished_run[0], tmp_path, 'compile.backend=eager')
+    assert same_weights(tmp_path, finished_run[1])
+
+
+@needs_cuda
+@METHODS
+@pytest.mark.parametrize('flags', [[], ['--amp']], ids=['float32', 'amp'])
+def test_on_a_gpu_no_step_waits(tmp_path, monkeypatch, write_config, flags):
+    class Forbidden:
+        def __enter__(self):
+            torch.cuda.set_sync_debug_mode('error')
+
+        def __exit__(self, *error):
+            torch.cuda.set_sync_debug_mode('default')
+
+    steps = around_inner_steps(monkeypatch, Forbidden)
+    train(write_config(tmp_path), tmp_path / 'run', flags=flags)
+    # The incremental config reads image files.
+    assert steps[0]['inputs'].is_cuda == (write_config is not steps_config)
+    assert all(value.isfinite().all() for value in weights(tmp_path / 'run').values())
+
+
+@needs_cuda
+@METHODS
+def test_compiled_on_a_gpu(tmp_path, write_config):
+    train(write_config(tmp_path), tmp_path / 'run', 'compile=True', flags=['--amp'])
+    assert all(value.isfinite().all() for value in weights(tmp_path / 'run').values())
