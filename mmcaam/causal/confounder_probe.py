@@ -4,8 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+MOMENTUM = 0.9
 
-@torch.enable_grad()
+
+@torch.no_grad()
 def fit_confounder_logits(
     features: Tensor,
     labels: Tensor,
@@ -20,16 +22,17 @@ def fit_confounder_logits(
 
     As in the paper, the fit stops when accuracy has not risen for more than ``patience`` epochs.
     """
-    weight = features.new_zeros(num_classes, features.shape[1], requires_grad=True)
-    bias = features.new_zeros(num_classes, requires_grad=True)
-    optimizer = torch.optim.SGD([weight, bias], lr=lr, momentum=0.9)
+    # A constant feature stands for the bias. The gradient is written out, which is several times faster.
+    features = functional.pad(features, (0, 1), value=1)
+    weight = features.new_zeros(features.shape[1], num_classes)
+    velocity, targets = torch.zeros_like(weight), torch.eye(num_classes, dtype=weight.dtype)
     best_correct, best_epoch = -1, 0
     for epoch in range(max_epochs):
         for rows in torch.randperm(len(labels), generator=generator).split(batch_size):
-            optimizer.zero_grad()
-            functional.cross_entropy(functional.linear(features[rows], weight, bias), labels[rows]).backward()
-            optimizer.step()
-        logits = functional.linear(features, weight.detach(), bias.detach())
+            batch = features[rows]
+            errors = (batch @ weight).softmax(1) - targets[labels[rows]]
+            weight.sub_(velocity.addmm_(batch.T, errors, beta=MOMENTUM, alpha=1 / len(rows)), alpha=lr)
+        logits = features @ weight
         correct = int((logits.argmax(1) == labels).sum())
         if correct > best_correct:
             best_correct, best_epoch = correct, epoch

@@ -13,11 +13,11 @@ def membership_of(splits: Tensor, num_splits: int) -> Tensor:
 def split_means(values: Tensor, membership: Tensor) -> Tensor:
     """Average ``values`` (N, D) within each column of the one-hot ``membership`` (N, m), giving (m, D).
 
-    An empty split has mean zero.
+    An empty split has mean zero. Leading dimensions hold separate batches.
     """
     membership = membership.to(values.dtype)
-    sizes = membership.sum(0)
-    return membership.T @ values / torch.where(sizes > 0.5, sizes, 1)[:, None]
+    sizes = membership.sum(-2)
+    return membership.mT @ values / torch.where(sizes > 0.5, sizes, 1)[..., None]
 
 
 def weight_variance(weights: Tensor) -> Tensor:
@@ -41,6 +41,6 @@ def risks_and_scale_gradients(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def invariant_loss(sample_terms: Tensor, membership: Tensor, penalty_weight: float) -> Tensor:
-    """Equation 5, from the result of :func:`risks_and_scale_gradients`."""
+    """Equation 5 for each batch, from the result of :func:`risks_and_scale_gradients`."""
     means = split_means(sample_terms, membership)
-    return means[:, 0].sum() + penalty_weight * means[:, 1:].square().sum()
+    return means[..., 0].sum(-1) + penalty_weight * means[..., 1:].square().sum((-2, -1))

@@ -12,10 +12,10 @@ OBJECTIVE_SIZE = 50
 
 
 def sample_membership(theta: Tensor, generator: torch.Generator) -> Tensor:
-    """Equations A22 and A23: draw one-hot rows from logits (N, m), with the soft sample's gradient."""
+    """Equations A22 and A23: draw one-hot rows from logits (..., m), with the soft sample's gradient."""
     noise = -torch.empty_like(theta).exponential_(generator=generator).log()
-    soft = (theta + noise).softmax(1)
-    return functional.one_hot(soft.argmax(1), theta.shape[1]) + (soft - soft.detach())
+    soft = (theta + noise).softmax(-1)
+    return functional.one_hot(soft.argmax(-1), theta.shape[-1]) + (soft - soft.detach())
 
 
 @torch.enable_grad()
@@ -33,21 +33,27 @@ def maximise_invariant_loss(
 
     The search is SGD with momentum on θ (N, m), at a tenth of ``lr`` after 30% of the epochs. A row of θ
     has a gradient in one batch of each epoch, and momentum then carries it ``1 / (1 − momentum)`` steps.
-    That whole move is made at once, so that an epoch costs O(N), and not O(N) for every batch.
+    That whole move is made at once. No batch then depends on another of its epoch, so they run together.
 
     Batches matter: on all the data at once, the objective is largest for splits of a few samples.
     """
     sample_terms = risks_and_scale_gradients(logits.detach(), labels)
-    theta = torch.randn(len(labels), num_splits, generator=generator, dtype=logits.dtype)
+    count = len(labels)
+    theta = torch.randn(count, num_splits, generator=generator, dtype=logits.dtype)
+    batch_size = min(batch_size, count)
+    # The last batch is filled up with rows that belong to no split.
+    padding = -count % batch_size
+    is_sample = functional.pad(theta.new_ones(count), (0, padding)).view(-1, batch_size, 1)
     scale = None
     for epoch in range(epochs):
+        order = torch.randperm(count, generator=generator)
+        batches = functional.pad(order, (0, padding)).view(-1, batch_size)
+        batch_theta = theta[batches].requires_grad_()
+        membership = is_sample * sample_membership(batch_theta, generator)
+        objectives = invariant_loss(sample_terms[batches], membership, penalty_weight)
+        if scale is None:
+            scale = OBJECTIVE_SIZE / objectives[0].detach().clamp(min=1e-12)
+        (gradient,) = torch.autograd.grad(scale * objectives.sum(), batch_theta)
         step = lr / (1 - MOMENTUM) * (1 if epoch < 0.3 * epochs else 0.1)
-        for rows in torch.randperm(len(labels), generator=generator).split(batch_size):
-            batch_theta = theta[rows].requires_grad_()
-            membership = sample_membership(batch_theta, generator)
-            objective = invariant_loss(sample_terms[rows], membership, penalty_weight)
-            if scale is None:
-                scale = OBJECTIVE_SIZE / objective.detach().clamp(min=1e-12)
-            (gradient,) = torch.autograd.grad(scale * objective, batch_theta)
-            theta[rows] += step * gradient
+        theta[order] += step * gradient.flatten(0, 1)[:count]
     return theta.argmax(1)

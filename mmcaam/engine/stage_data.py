@@ -81,6 +81,11 @@ class StageData:
         return list(map(int, columns(self.train, 'gt_label')[0]))
 
     @cached_property
+    def train_contexts(self) -> list[list]:
+        """Each training sample's ``context``, and each one's ``context_group``. None where it has none."""
+        return columns(self.train, 'context', 'context_group')
+
+    @cached_property
     def class_counts(self) -> list[int]:
         """Each class's images in this stage's training set."""
         counts = Counter(self.train_labels)

@@ -78,6 +78,25 @@ def test_maxi_game_gathers_the_samples_that_contradict_the_context():
     assert max(contradicts[splits == split].float().mean() for split in (0, 1)) > 0.4
 
 
+def test_maxi_game_equals_one_batch_after_another():
+    logits, labels = torch.randn(50, 4, dtype=torch.double), torch.randint(4, (50,))
+    rng, terms = generator(), risks_and_scale_gradients(logits, labels)
+    theta, scale = torch.randn(50, 3, generator=rng, dtype=torch.double), None
+    start = theta.argmax(1)
+    for step in (1, 0.1, 0.1):
+        batches = torch.randperm(50, generator=rng).split(16)
+        noises = -torch.empty(4, 16, 3, dtype=torch.double).exponential_(generator=rng).log()
+        for rows, noise in zip(batches, noises, strict=True):
+            own = theta[rows].requires_grad_()
+            soft = (own + noise[: len(rows)]).softmax(1)
+            objective = invariant_loss(terms[rows], one_hot(soft.argmax(1), 3) + (soft - soft.detach()), 1e6)
+            scale = scale or 50 / objective.item()
+            theta[rows] += step * torch.autograd.grad(scale * objective, own)[0]
+
+    splits = maximise_invariant_loss(logits, labels, 3, generator(), 3, 16, 0.1, 1e6)
+    assert splits.tolist() == theta.argmax(1).tolist() != start.tolist()
+
+
 def test_maxi_game_survives_a_classifier_that_is_never_wrong():
     labels = torch.arange(40) % 2
     splits = maximise_invariant_loss(

@@ -10,7 +10,6 @@ from torch import Tensor
 from mmcaam.causal.confounder_probe import fit_confounder_logits
 from mmcaam.datasets import SplitSampler
 from mmcaam.datasets.context_groups import RARE
-from mmcaam.datasets.inspection import columns
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.seeding import PARTITION, REBOOT, derive_seed, seed_cpu_generators
 from mmcaam.visualization.contact_sheet import draw_contact_sheet
@@ -18,6 +17,7 @@ from mmcaam.visualization.pictures import as_picture
 
 from ..run_directory import PARTITION_SHEET
 from ..searches import Evidence, PartitionSearch
+from ..stage_data import StageData
 from .checked_hook import StagePlan
 from .sampler_hook import SamplerHook
 
@@ -58,12 +58,11 @@ class PartitionHook(SamplerHook):
         self.search.check(plan.sampler.num_splits)
         if self.search.needs_logits and plan.previous_model is None:
             raise UserError(f'{search} needs a plain model for its first partition. Add one to `stages`.')
-        if self.search.needs_contexts and None in columns(plan.data.train, 'context')[0]:
+        if self.search.needs_contexts and None in plan.data.train_contexts[0]:
             raise UserError(f"{search} needs each training sample's `context`. Without, use RankedSearch.")
         if not self.search.needs_logits:
-            evidence = self._evidence(*columns(plan.data.train, 'gt_label', 'context'))
             # In training, only rank 0 would see this fail.
-            self.search(evidence, plan.sampler.num_splits, torch.Generator())
+            self.search(self._evidence(plan.data), plan.sampler.num_splits, torch.Generator())
 
     def before_train_epoch(self, runner: Any) -> None:
         super().before_train_epoch(runner)
@@ -71,15 +70,14 @@ class PartitionHook(SamplerHook):
             seed_cpu_generators(runner.seed, REBOOT, runner.epoch)
             runner.restart_model()
 
-    def _evidence(self, labels: list[int], contexts: list) -> Evidence:
-        evidence = Evidence(torch.tensor(labels))
+    def _evidence(self, data: StageData) -> Evidence:
+        evidence = Evidence(torch.tensor(data.train_labels))
         if self.search.needs_contexts:
-            evidence.contexts = torch.from_numpy(np.unique(contexts, return_inverse=True)[1])
+            evidence.contexts = torch.from_numpy(np.unique(data.train_contexts[0], return_inverse=True)[1])
         return evidence
 
     def find(self, runner: Any, renewal: bool) -> Tensor:
-        sampler, dataset = runner.train_sampler, runner.train_dataloader.dataset
-        features = None
+        sampler, features = runner.train_sampler, None
         if self.search.needs_logits:
             model = runner.bare_model if renewal else runner.previous_model()
             features = runner.training_features(model)
@@ -87,8 +85,7 @@ class PartitionHook(SamplerHook):
         splits = torch.empty_like(sampler.splits)
         if is_main_process():
             generator = torch.Generator().manual_seed(derive_seed(runner.seed, PARTITION, runner.epoch))
-            labels, contexts, groups = columns(dataset, 'gt_label', 'context', 'context_group')
-            evidence = self._evidence(labels, contexts)
+            evidence, groups = self._evidence(runner.data), runner.data.train_contexts[1]
             if features is not None and renewal:
                 width = model.head.num_classes
                 evidence.logits = fit_confounder_logits(
