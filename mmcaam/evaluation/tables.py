@@ -27,8 +27,13 @@ def results_table(runs: Mapping[str, Sequence[Mapping[str, float]]], columns: Ma
     for method, seeds in runs.items():
         name = MARKUP.sub(r'\\\g<0>', ' '.join(method.split()))
         rows.append([name, *(_cell([run[key] for run in seeds if key in run]) for key in columns.values())])
+    return markdown_table(rows)
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """Lay out the headings and the rows below them, with all columns but the first to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ['-' * widths[0], *('-' * (width - 1) + ':' for width in widths[1:])])
+    rows = [rows[0], ['-' * widths[0], *('-' * (width - 1) + ':' for width in widths[1:])], *rows[1:]]
     padded = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows]
     return '\n'.join(f'| {" | ".join(row)} |' for row in padded)
 

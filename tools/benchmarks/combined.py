@@ -1,6 +1,6 @@
 """Train each row of the table of all three methods in docs/results.md, and print it."""
 
-from runs import Run, finish_all, print_table, run_parser
+from runs import Run, finish_all, report_runs, run_parser
 
 from mmcaam.evaluation.tables import INCREMENTAL_COLUMNS
 
@@ -23,7 +23,7 @@ def main() -> None:
         for name, stem in METHODS.items()
     }
     finish_all(rows.values(), args.jobs)
-    print_table('Long-tailed ContextScenes in three steps', rows, INCREMENTAL_COLUMNS)
+    report_runs('combined', rows, INCREMENTAL_COLUMNS, '34 epochs a step', args)
 
 
 if __name__ == '__main__':

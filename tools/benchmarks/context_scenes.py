@@ -1,37 +1,85 @@
-"""Train each row of the ContextScenes tables in docs/results.md, and print them."""
+"""Train each method against context bias on ContextScenes, under strong and mild bias."""
 
+from argparse import Namespace
 from pathlib import Path
 
-from runs import Run, finish_all, print_table, run_parser
-
-from mmcaam.evaluation.tables import CONTEXT_COLUMNS
+from records import Cell, Row, report
+from runs import Run, described, finish_all, row_of, run_parser
 
 METHODS = {
-    'CBAM': 'baselines/tiny_cbam_scenes.py',
-    'CaaM as in the paper': 'caam/tiny_caam_paper_scenes.py',
-    'CBAM, our sampler and swap': 'baselines/tiny_cbam_swap_scenes.py',
-    'CaaM': 'caam/tiny_caam_scenes.py',
-    'CBAM, our sampler and swap, masks': 'baselines/tiny_cbam_masks_scenes.py',
-    'CaaM, masks': 'caam/tiny_caam_masks_scenes.py',
+    'CBAM': 'baselines/tiny_cbam',
+    'CaaM': 'caam/tiny_caam',
+    'Cutout': 'baselines/tiny_cutout',
+    'Mixup': 'baselines/tiny_mixup',
+    'RUBi': 'baselines/tiny_rubi',
+    'ReBias': 'baselines/tiny_rebias',
+    'IRM': 'baselines/tiny_irm',
+    'REx': 'baselines/tiny_rex',
+    'Unshuffle': 'baselines/tiny_unshuffle',
+    'CRLR': 'baselines/tiny_crlr',
+    'DWR': 'baselines/tiny_dwr',
+    'DVD': 'baselines/tiny_dvd',
+    'JTT': 'baselines/tiny_jtt',
+    'AFR': 'baselines/tiny_afr',
+    'IRM, true splits †': 'baselines/tiny_irm_true',
+    'REx, true splits †': 'baselines/tiny_rex_true',
+    'Unshuffle, true splits †': 'baselines/tiny_unshuffle_true',
+    'GroupDRO †': 'baselines/tiny_groupdro',
+    'DFR ‡': 'baselines/tiny_dfr',
 }
-TABLES = {'strong': METHODS, 'mild': METHODS, 'unbiased': {'CBAM': METHODS['CBAM']}}
+ABLATIONS = {
+    'CaaM as in the paper': 'caam/tiny_caam_paper',
+    'CBAM, our sampler and swap': 'baselines/tiny_cbam_swap',
+    'CBAM, our sampler and swap, masks': 'baselines/tiny_cbam_masks',
+    'CaaM, masks': 'caam/tiny_caam_masks',
+}
+COLUMNS = {
+    'strong': {
+        'strong bias': 'accuracy/top1',
+        'frequent': 'context/frequent',
+        'rare': 'context/rare',
+        'unseen': 'context/unseen',
+    },
+    'mild': {'mild bias': 'accuracy/top1'},
+}
+ATTENTION = {bias: {f'{bias} bias': 'attention/accuracy'} for bias in COLUMNS}
+Columns = dict[str, dict[str, str]]
+
+
+def runs_of(stem: str, bias: str, args: Namespace) -> list[Run]:
+    phases = () if bias == 'strong' else ('train', 'val', 'test')
+    options = tuple(f'{phase}_dataloader.dataset.bias={bias}' for phase in phases)
+    config = f'{stem}_scenes.py'
+    # DFR only refits the plain model's classifier.
+    sources = runs_of(METHODS['CBAM'], bias, args) if stem == METHODS['DFR ‡'] else [None] * len(args.seeds)
+    return [
+        Run(config, args.out / bias / Path(config).stem / f'seed_{seed}', seed, options, args.amp, source)
+        for seed, source in zip(args.seeds, sources, strict=True)
+    ]
+
+
+def table(name: str, methods: dict[str, str], columns: Columns, args: Namespace) -> None:
+    finish_all((runs_of(stem, bias, args) for stem in methods.values() for bias in columns), args.jobs)
+    rows = {}
+    for method, stem in methods.items():
+        cells: dict[str, Cell] = {}
+        for bias, own in columns.items():
+            cells |= row_of(runs_of(stem, bias, args), own).cells
+        rows[method] = Row(cells, args.seeds, f'{stem}_scenes.py')
+    report(name, rows, described('34 epochs', args), args.record)
 
 
 def main() -> None:
-    args = run_parser(__doc__, 'context_scenes').parse_args()
-
-    def row(config: str, bias: str) -> list[Run]:
-        options = tuple(f'{phase}_dataloader.dataset.bias={bias}' for phase in ('train', 'val', 'test'))
-        folder = args.out / bias / Path(config).stem
-        return [Run(config, folder / f'seed_{seed}', seed, options, args.amp) for seed in args.seeds]
-
-    tables = {
-        bias: {name: row(config, bias) for name, config in methods.items()}
-        for bias, methods in TABLES.items()
-    }
-    finish_all((runs for rows in tables.values() for runs in rows.values()), args.jobs)
-    for bias, rows in tables.items():
-        print_table(bias, rows, CONTEXT_COLUMNS)
+    parser = run_parser(__doc__, 'context_scenes')
+    parser.add_argument('--ablations', action='store_true', help='take our recipe apart instead')
+    args = parser.parse_args()
+    pair = {name: METHODS[name] for name in ('CBAM', 'CaaM')}
+    if args.ablations:
+        table('context_ablations', ABLATIONS, COLUMNS, args)
+        table('context_ceiling', {'CBAM': METHODS['CBAM']}, {'unbiased': {'no bias': 'accuracy/top1'}}, args)
+    else:
+        table('context_scenes', METHODS, COLUMNS, args)
+        table('context_attention', pair, ATTENTION, args)
 
 
 if __name__ == '__main__':

@@ -1,6 +1,5 @@
 """Time an incremental step with and without DDE, and measure the neighbour search. Needs a quiet machine."""
 
-import argparse
 import multiprocessing
 import resource
 import shutil
@@ -10,11 +9,16 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import torch
-from runs import AMP_HELP, Run
+from records import Row, benchmark_parser, report
+from runs import AMP_HELP, Run, described
 
 from mmcaam.causal.neighbours import find_neighbours
 
-METHODS = {'LUCIR': 'baselines/tiny_lucir', 'bank': 'dde/tiny_lucir_dde', 'exact': 'dde/tiny_lucir_dde_exact'}
+METHODS = {
+    'LUCIR': 'baselines/tiny_lucir',
+    'LUCIR + DDE': 'dde/tiny_lucir_dde',
+    'LUCIR + DDE, exact form': 'dde/tiny_lucir_dde_exact',
+}
 # The tiny configs' first two steps. The first is not timed, so one epoch will do for it.
 OPTIONS = (
     'incremental.steps=[20,4]',
@@ -24,7 +28,7 @@ OPTIONS = (
 )
 
 
-def time_steps(folder: Path, rounds: int, amp: bool) -> None:
+def time_steps(folder: Path, rounds: int, amp: bool) -> dict[str, Row]:
     """The second step lasts from the first one's ``model.pth`` to its own, with its passes, fit and test."""
     seconds: dict[str, list[float]] = {name: [] for name in METHODS}
     for _ in range(rounds):
@@ -36,9 +40,16 @@ def time_steps(folder: Path, rounds: int, amp: bool) -> None:
             )
             seconds[name].append(second - first)
             shutil.rmtree(work_dir)
-    for name, times in seconds.items():
-        ratio = median(times) / median(seconds['LUCIR'])
-        print(f"{name}: {', '.join(f'{value:.1f}' for value in times)} s; {ratio:.2f} times LUCIR's median")
+    return {
+        name: Row(
+            {
+                'median (s)': f'{median(times):.1f}',
+                'range (s)': f'{min(times):.1f} to {max(times):.1f}',
+                'times LUCIR': f'{median(times) / median(seconds["LUCIR"]):.2f}',
+            }
+        )
+        for name, times in seconds.items()
+    }
 
 
 def measure_search() -> None:
@@ -50,7 +61,7 @@ def measure_search() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = benchmark_parser(__doc__)
     parser.add_argument('--rounds', type=int, default=3, help='times that each method is timed, in turn')
     parser.add_argument('--amp', action='store_true', help=AMP_HELP)
     args = parser.parse_args()
@@ -58,7 +69,8 @@ def main() -> None:
     search.start()
     search.join()
     with TemporaryDirectory() as folder:
-        time_steps(Path(folder), args.rounds, args.amp)
+        rows = time_steps(Path(folder), args.rounds, args.amp)
+    report('dde_cost', rows, described('12 epochs', args), args.record)
 
 
 if __name__ == '__main__':

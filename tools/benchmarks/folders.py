@@ -1,6 +1,5 @@
 """Compare `mmcaam fit` with class-weighted logistic regression, and `extend` with one fit on all classes."""
 
-import argparse
 import contextlib
 import shutil
 import sys
@@ -14,13 +13,13 @@ from typing import Any
 import numpy as np
 import torch
 from image_collections import COLLECTIONS, NUM_CLASSES, draw
+from records import Row, benchmark_parser, figure, record_name, report
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 import mmcaam
 from mmcaam.apis.predictor import Predictor
 from mmcaam.engine.feature_cache import FeatureCache
-from mmcaam.evaluation.tables import results_table
 
 BIASED_SIZES = (120, 85, 60, 42, 30, 21, 15)
 # With those that land there by chance, nine in ten of a class's images are in its own context.
@@ -29,6 +28,8 @@ FIRST_CLASSES, SMALL_SIZE = 4, 64
 # A class's images by number: in its own context, in any for training, and in any for the test.
 TYPICAL, ANY, TEST = range(110), range(250, 290), range(290, 340)
 CS = (0.01, 0.1, 1, 10, 100)
+# Each seed's accuracy, by heading.
+Figures = dict[str, list[float]]
 
 
 def write(folder: Path, collection: str, numbers: Sequence[Iterable[int]]) -> Path:
@@ -66,7 +67,9 @@ def compare(folder: Path, test: Path, backbone: str, seed: int) -> dict[str, flo
     predictor = Predictor.load(model)
     seen, unseen = (usual_features(predictor, images) for images in (folder / 'train', test))
     fits = {c: LogisticRegression(C=c, class_weight='balanced', max_iter=1000).fit(*seen) for c in CS}
-    return {'fit': accuracy(model, test)} | {f'C = {c}': 100 * fit.score(*unseen) for c, fit in fits.items()}
+    return {'`fit`': accuracy(model, test)} | {
+        f'C = {c}': 100 * fit.score(*unseen) for c, fit in fits.items()
+    }
 
 
 def in_two_steps(folder: Path, test: Path, **options: Any) -> float:
@@ -80,7 +83,7 @@ def in_two_steps(folder: Path, test: Path, **options: Any) -> float:
     return accuracy(mmcaam.extend(first, folder / 'new', folder / 'second', seed=options['seed']), test)
 
 
-def frozen_figures(out: Path, collection: str, backbone: str, seeds: Sequence[int]) -> dict[str, list[dict]]:
+def frozen_figures(out: Path, collection: str, backbone: str, seeds: Sequence[int]) -> Figures:
     test = write(out / 'test', collection, [TEST] * NUM_CLASSES)
     write(out / 'clean/train', collection, [ANY] * NUM_CLASSES)
     biased = []
@@ -88,49 +91,59 @@ def frozen_figures(out: Path, collection: str, backbone: str, seeds: Sequence[in
         write(out / f'{seed}/train', collection, biased_numbers(seed))
         biased.append(compare(out / str(seed), test, backbone, seed))
     extended = in_two_steps(out / str(seeds[0]), test, backbone=backbone, seed=seeds[0])
-    return {
-        'Biased and long-tailed': biased,
-        'Clean': [compare(out / 'clean', test, backbone, seeds[0])],
-        'In two steps': [{'fit': biased[0]['fit'], 'fit and extend': extended}],
+    folders = {'biased': biased, 'clean': [compare(out / 'clean', test, backbone, seeds[0])]}
+    figures = {
+        f'{kind}: {key}': [run[key] for run in runs] for kind, runs in folders.items() for key in runs[0]
     }
+    return figures | {'`extend` − `fit`': [extended - biased[0]['`fit`']]}
 
 
-def fine_tuned_figures(
-    out: Path, collection: str, backbone: str, seeds: Sequence[int]
-) -> dict[str, list[dict]]:
-    test, runs = write(out / 'test', collection, [TEST] * NUM_CLASSES), []
+def with_best_baselines(collections: dict[str, Figures]) -> dict[str, Figures]:
+    """Keep, for each kind of folder, the C with the best mean test accuracy."""
+
+    def mean(key: str) -> float:
+        return fmean(value for figures in collections.values() for value in figures[key])
+
+    columns = {}
+    for kind in ('biased', 'clean'):
+        columns[f'{kind}: baseline'] = max((f'{kind}: C = {c}' for c in CS), key=mean)
+        columns[f'{kind}: `fit`'] = f'{kind}: `fit`'
+    columns['`extend` − `fit`'] = '`extend` − `fit`'
+    return {name: {title: own[key] for title, key in columns.items()} for name, own in collections.items()}
+
+
+def fine_tuned_figures(out: Path, collection: str, backbone: str, seeds: Sequence[int]) -> Figures:
+    test = write(out / 'test', collection, [TEST] * NUM_CLASSES)
+    figures: Figures = defaultdict(list)
     for seed in seeds:
         folder, options = out / str(seed), dict[str, Any](backbone=backbone, image_size=SMALL_SIZE, seed=seed)
         train = write(folder / 'train', collection, biased_numbers(seed))
-        runs.append(
-            {
-                'frozen': accuracy(mmcaam.fit(train, folder / 'frozen', **options), test),
-                'fit': accuracy(mmcaam.fit(train, folder / 'run', fine_tune=True, **options), test),
-                'fit and extend': in_two_steps(folder, test, fine_tune=True, **options),
-            }
-        )
-    return {'Fine-tuned': runs}
+        for name in ('frozen', 'fine-tuned'):
+            model = mmcaam.fit(train, folder / name, fine_tune=name != 'frozen', **options)
+            figures[name].append(accuracy(model, test))
+        figures['fine-tuned and extended'].append(in_two_steps(folder, test, fine_tune=True, **options))
+    return figures
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = benchmark_parser(__doc__)
     parser.add_argument('--backbone', default='facebook/dinov2-small')
     parser.add_argument('--collections', nargs='+', default=list(COLLECTIONS))
     parser.add_argument('--seeds', type=int, nargs='+', default=[0, 1, 2])
     parser.add_argument('--fine-tune', action='store_true', help=f'at {SMALL_SIZE} pixels, to suit a CPU')
     args = parser.parse_args()
 
-    tables: dict[str, dict[str, list[dict]]] = defaultdict(dict)
+    measure, found = fine_tuned_figures if args.fine_tune else frozen_figures, {}
     for collection in args.collections:
-        measure = fine_tuned_figures if args.fine_tune else frozen_figures
         with TemporaryDirectory() as out, contextlib.redirect_stdout(sys.stderr):
-            for title, runs in measure(Path(out), collection, args.backbone, args.seeds).items():
-                tables[title][collection] = runs
-                print(title, collection, runs)
-    for title, rows in tables.items():
-        keys = list(rows[args.collections[0]][0])
-        rows['mean'] = [{key: fmean(run[key] for runs in rows.values() for run in runs) for key in keys}]
-        print(f'\n{title}:\n\n{results_table(rows, {key: key for key in keys})}')
+            found[collection] = measure(Path(out), collection, args.backbone, args.seeds)
+    if not args.fine_tune:
+        found = with_best_baselines(found)
+        keys = found[args.collections[0]]
+        found['mean'] = {key: [fmean(fmean(own[key]) for own in found.values())] for key in keys}
+    rows = {name: Row({key: figure(own[key]) for key in own}, args.seeds) for name, own in found.items()}
+    name = record_name('fine_tuned' if args.fine_tune else 'folders', args.backbone)
+    report(name, rows, f'at {SMALL_SIZE} pixels' if args.fine_tune else 'frozen', args.record)
 
 
 if __name__ == '__main__':

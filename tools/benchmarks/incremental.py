@@ -1,6 +1,6 @@
 """Train each row of the tiny incremental CIFAR-100 tables in docs/results.md, and print them."""
 
-from runs import Run, finish_all, print_table, run_parser
+from runs import Run, finish_all, report_runs, run_parser
 
 from mmcaam.evaluation.tables import INCREMENTAL_COLUMNS
 
@@ -42,8 +42,8 @@ def main() -> None:
     others = {f'{name}, R = {size}': row(config, size) for size in (0, 20) for name, config in PAIR.items()}
     others |= {name: row(config) for name, config in OTHERS.items()}
     finish_all([*usual.values(), *others.values()], args.jobs)
-    print_table('R = 5', usual, INCREMENTAL_COLUMNS)
-    print_table('Other budgets', others, INCREMENTAL_COLUMNS)
+    report_runs('incremental', usual, INCREMENTAL_COLUMNS, '12 epochs a step', args)
+    report_runs('incremental_budgets', others, INCREMENTAL_COLUMNS, '12 epochs a step', args)
 
 
 if __name__ == '__main__':

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from runs import Run, finish_all, print_table, run_parser
+from runs import Run, finish_all, report_runs, run_parser
 
 from mmcaam.evaluation.tables import SHOT_COLUMNS
 
@@ -55,12 +55,12 @@ def main() -> None:
     balanced = {name: row(*configs) for name, configs in METHODS.items()}
     skewed = {
         'α = 0': skewed_row('none', 'model.head.alpha=0'),
-        "α for prior='train'": skewed_row('train'),
-        "α for prior='balanced'": skewed_row('balanced', 'custom_hooks.0.prior=balanced'),
+        "α for `prior='train'`": skewed_row('train'),
+        "α for `prior='balanced'`": skewed_row('balanced', 'custom_hooks.0.prior=balanced'),
     }
     finish_all([*balanced.values(), *skewed.values()], args.jobs)
-    print_table('Balanced test set', balanced, SHOT_COLUMNS)
-    print_table('De-confound-TDE on a test set as skewed as the training set', skewed, SHOT_COLUMNS)
+    report_runs('long_tail', balanced, SHOT_COLUMNS, '30 epochs', args)
+    report_runs('long_tail_skewed', skewed, SHOT_COLUMNS, '30 epochs', args)
 
 
 if __name__ == '__main__':

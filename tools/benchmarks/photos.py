@@ -1,32 +1,35 @@
 """Time `mmcaam fit` on phone-sized photos, with an empty cache, and take its peak memory."""
 
-import argparse
 import io
 import os
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from image_collections import NUM_CLASSES, draw
 from PIL import ExifTags, Image
+from records import Row, benchmark_parser, record_name, report
 
 PHOTO_SIZE = (4032, 3024)
-ORIENTATIONS = range(1, 9)
+# An EXIF orientation, and the step in which a JPEG counts its blocks' brightness, which sets its contrast.
+VARIANTS = list(product(range(1, 9), range(3, 8)))
+BRIGHTNESS_TABLE = b'\xff\xdb\x00\x43\x00'
 
 
 def write_photos(root: Path, count: int) -> list[Path]:
     """Enlarge real photos, and add the grain that gives a phone's JPEG its size and its time to decode.
 
-    Each is stored in every EXIF orientation, which makes eight different images of one encoding.
+    Encoding is slow, so each is stored with 40 headers, which make different images of it.
     """
     grain = Image.fromarray(np.random.default_rng(0).integers(256, size=PHOTO_SIZE[::-1], dtype=np.uint8))
     grain, paths = grain.convert('RGB'), []
-    for number in range(-(-count // len(ORIENTATIONS))):
+    for number in range(-(-count // len(VARIANTS))):
         row, label = divmod(number, NUM_CLASSES)
-        own = [root / f'{label}/{row}_{orientation}.jpg' for orientation in ORIENTATIONS]
+        own = [root / f'{label}/{row}_{variant}.jpg' for variant in range(len(VARIANTS))]
         paths += own
         if own[-1].exists():
             continue
@@ -35,8 +38,10 @@ def write_photos(root: Path, count: int) -> list[Path]:
             PHOTO_SIZE, Image.Resampling.BILINEAR
         )
         Image.blend(photo, grain, 0.06).save(encoded := io.BytesIO(), 'JPEG', quality=85, exif=_exif(1))
-        for path, orientation in zip(own, ORIENTATIONS, strict=True):
-            path.write_bytes(encoded.getvalue().replace(_exif(1), _exif(orientation), 1))
+        for path, (orientation, step) in zip(own, VARIANTS, strict=True):
+            content = bytearray(encoded.getvalue().replace(_exif(1), _exif(orientation), 1))
+            content[content.index(BRIGHTNESS_TABLE) + len(BRIGHTNESS_TABLE)] = step
+            path.write_bytes(content)
     return paths[:count]
 
 
@@ -46,7 +51,7 @@ def _exif(orientation: int) -> bytes:
     return exif.tobytes()
 
 
-def measure(paths: list[Path], backbone: str) -> str:
+def measure(paths: list[Path], backbone: str) -> Row:
     with TemporaryDirectory() as folder:
         photos = Path(folder, 'photos.csv')
         photos.write_text(
@@ -64,11 +69,11 @@ def measure(paths: list[Path], backbone: str) -> str:
         sys.exit('The fit failed.')
     megabytes = sum(path.stat().st_size for path in paths) / len(paths) / 1e6
     seconds, peak = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
-    return f'{len(paths)} photos of {megabytes:.1f} MB: {seconds:.0f} s, {peak:.2f} GB'
+    return Row({'MB each': f'{megabytes:.1f}', 'time (s)': f'{seconds:,.0f}', 'memory (GB)': f'{peak:.2f}'})
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = benchmark_parser(__doc__)
     parser.add_argument(
         '--out', type=Path, default=Path('work_dirs/photos'), help='where the photos are kept'
     )
@@ -76,8 +81,8 @@ def main() -> None:
     parser.add_argument('--counts', type=int, nargs='+', default=[1000, 10000])
     args = parser.parse_args()
     paths = write_photos(args.out, max(args.counts))
-    for count in args.counts:
-        print(measure(paths[:count], args.backbone), flush=True)
+    rows = {f'{count:,} photos': measure(paths[:count], args.backbone) for count in args.counts}
+    report(record_name('photos', args.backbone), rows, 'one run each', args.record)
 
 
 if __name__ == '__main__':

@@ -1,22 +1,23 @@
 """The runs behind the tables in docs/results.md."""
 
-import argparse
 import contextlib
 import io
 import json
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from records import ROOT, Row, benchmark_parser, figure, report
 
 import mmcaam.cli
-from mmcaam.evaluation.tables import results_table
+from mmcaam.apis.messages import counted
 
-CONFIGS = Path(__file__).resolve().parents[2] / 'configs'
+CONFIGS = ROOT / 'configs'
 AMP_HELP = 'use mixed precision, which is slow on a CPU without bfloat16 instructions'
 
 
@@ -30,28 +31,38 @@ class Run:
     options: tuple[str, ...] = ()
     amp: bool = False
     weights: 'Run | None' = None
+    # Fixed, so that the figures do not depend on --jobs.
+    threads: int = 1
+
+    @property
+    def config_file(self) -> Path:
+        return CONFIGS / self.config
 
     def finish(self) -> None:
         if (self.work_dir / ('metrics.json' if self.weights else 'model.pth')).exists():
             return
         print(f'Running {self.work_dir}', file=sys.stderr)
-        config = str(CONFIGS / self.config)
+        config = str(self.config_file)
         if self.weights:
             command = ['test', config, str(self.weights.work_dir / 'model.pth')]
         else:
             command = ['train', config, '--resume', *(['--amp'] if self.amp else [])]
         command += ['--work-dir', str(self.work_dir), '--cfg-options', f'randomness.seed={self.seed}']
-        # One thread, so that the figures do not depend on --jobs.
-        torch.set_num_threads(1)
+        torch.set_num_threads(self.threads)
         with contextlib.redirect_stdout(io.StringIO()):
             mmcaam.cli.main([*command, *self.options])
 
     def metrics(self) -> dict[str, float]:
         return json.loads((self.work_dir / 'metrics.json').read_text())
 
+    def validation_accuracy(self) -> float:
+        """Return the last epoch's, from the run's log."""
+        log = max(self.work_dir.glob('*/vis_data/scalars.json')).read_text().splitlines()
+        return [entry['accuracy/top1'] for entry in map(json.loads, log) if 'accuracy/top1' in entry][-1]
 
-def run_parser(description: str | None, name: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=f'{description} Finished runs are skipped.')
+
+def run_parser(description: str | None, name: str) -> ArgumentParser:
+    parser = benchmark_parser(f'{description} Finished runs are skipped.')
     parser.add_argument('--out', type=Path, default=Path('work_dirs', name))
     parser.add_argument('--seeds', type=int, nargs='+', default=[0, 1, 2])
     parser.add_argument('--jobs', type=int, default=os.cpu_count(), help='runs at a time')
@@ -66,6 +77,20 @@ def finish_all(rows: Iterable[Sequence[Run]], jobs: int) -> None:
         list(pool.map(Run.finish, [run for run in runs if run.weights]))
 
 
-def print_table(title: str, rows: Mapping[str, Sequence[Run]], columns: Mapping[str, str]) -> None:
-    figures = {name: [run.metrics() for run in runs] for name, runs in rows.items()}
-    print(f'\n{title}:\n\n{results_table(figures, columns)}')
+def row_of(runs: Sequence[Run], columns: Mapping[str, str]) -> Row:
+    """Sum up one config's seeds. ``columns`` gives metric keys by heading."""
+    metrics = [run.metrics() for run in runs]
+    cells = {name: figure([run[key] for run in metrics if key in run]) for name, key in columns.items()}
+    return Row(cells, [run.seed for run in runs], None if runs[0].options else runs[0].config)
+
+
+def report_runs(
+    name: str, rows: Mapping[str, Sequence[Run]], columns: Mapping[str, str], schedule: str, args: Namespace
+) -> None:
+    summed = {method: row_of(runs, columns) for method, runs in rows.items()}
+    report(name, summed, described(schedule, args), args.record)
+
+
+def described(schedule: str, args: Namespace, threads: int = 1) -> str:
+    precision = 'bfloat16' if args.amp else 'single precision'
+    return f'{schedule}, in {precision}, {counted(threads, "thread")} a run'

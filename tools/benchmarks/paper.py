@@ -1,0 +1,77 @@
+"""Train configs that have a published figure, and record ours beside it."""
+
+import re
+from itertools import product
+from pathlib import Path
+
+import torch
+from records import report
+from runs import Run, described, finish_all, row_of, run_parser
+
+from mmcaam.apis.configs import load_config
+
+# For T = 5 and 10, without DDE and with it.
+_INCREMENTAL = {
+    ('resnet32_lucir', 'cifar100'): (63.57, 60.95, 65.27, 62.36),
+    ('resnet32_podnet', 'cifar100'): (64.70, 62.72, 65.42, 64.12),
+    ('resnet18_lucir', 'imagenetsub'): (70.71, 67.60, 72.34, 70.20),
+    ('resnet18_podnet', 'imagenetsub'): (75.58, 73.48, 76.71, 75.41),
+    ('resnet18_lucir', 'imagenet'): (66.84, 64.17, 67.51, 65.77),
+    ('resnet18_podnet', 'imagenet'): (65.59, 63.27, 66.42, 64.71),
+}
+PUBLISHED = {
+    'baselines/resnet18_cbam_nico.py': 42.46,
+    'caam/resnet18_caam_nico.py': 46.62,
+    'baselines/t2t7_ce_nico.py': 35.62,
+    'caam/t2t7_caam_nico.py': 37.61,
+    'baselines/resnet18_cbam_imagenet9.py': 94.09,
+    'caam/resnet18_caam_imagenet9.py': 95.83,
+    'baselines/t2t7_ce_imagenet9.py': 88.35,
+    'caam/t2t7_caam_imagenet9.py': 90.01,
+    'tde/resnet32_tde_cifar100lt_ir100.py': 44.1,
+    'tde/resnet32_tde_cifar100lt_ir50.py': 50.3,
+    'tde/resnet32_tde_cifar100lt_ir10.py': 59.6,
+    'tde/resnet32_tde_cifar10lt_ir100.py': 80.6,
+    'tde/resnet32_tde_cifar10lt_ir50.py': 83.6,
+    'tde/resnet32_tde_cifar10lt_ir10.py': 88.5,
+    'tde/resnet32_strong_cifar100lt_ir100.py': 52.8,
+    'baselines/resnext50_ce_imagenetlt.py': 45.0,
+    'tde/resnext50_tde_imagenetlt.py': 51.8,
+    'tde/resnext50_cosine_tde_imagenetlt.py': 50.5,
+    'tde/resnext50_capsule_tde_imagenetlt.py': 50.6,
+} | {
+    f'{stem}_{data}_t{steps}.py': published
+    for (base, data), figures in _INCREMENTAL.items()
+    for (stem, steps), published in zip(
+        product((f'baselines/{base}', f'dde/{base}_dde'), (5, 10)), figures, strict=True
+    )
+}
+
+
+def published_metric(config: str) -> str:
+    if re.search(r'_t\d+\.py', config):
+        return 'incremental/average'
+    return 'context/unbiased' if 'imagenet9' in config else 'accuracy/top1'
+
+
+def paper_record(config: str) -> str:
+    return f'paper_{Path(config).stem}'
+
+
+def main() -> None:
+    parser = run_parser(__doc__, 'paper')
+    parser.add_argument('configs', nargs='+', choices=PUBLISHED, metavar='CONFIG', help='below configs/')
+    parser.set_defaults(seeds=[0], jobs=1)
+    args = parser.parse_args()
+    threads = max(torch.get_num_threads() // args.jobs, 1)
+    for config in args.configs:
+        folder = args.out / Path(config).stem
+        runs = [Run(config, folder / f'seed_{n}', n, amp=args.amp, threads=threads) for n in args.seeds]
+        finish_all([runs], args.jobs)
+        epochs = load_config(runs[0].config_file).train_cfg.max_epochs
+        rows = {config: row_of(runs, {'ours': published_metric(config)})}
+        report(paper_record(config), rows, described(f'{epochs} epochs', args, threads), args.record)
+
+
+if __name__ == '__main__':
+    main()
