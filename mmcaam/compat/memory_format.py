@@ -1,13 +1,13 @@
-"""Keep networks out of the channels-last layout where oneDNN mishandles it (its issue 6035)."""
+"""The channels-last layout, where torch mishandles it or is slow with it."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 _ONEDNN_BLOCK = 16
 
 
 def fastest_safe_format(network: nn.Module) -> torch.memory_format:
-    """In channels-last, a narrow, strided 1 × 1 convolution overruns a buffer in its backward pass."""
+    """In channels-last, a narrow, strided 1 × 1 convolution overruns a buffer in oneDNN (its issue 6035)."""
     is_unsafe = any(
         isinstance(layer, nn.Conv2d)
         and layer.kernel_size == (1, 1)
@@ -16,3 +16,18 @@ def fastest_safe_format(network: nn.Module) -> torch.memory_format:
         for layer in network.modules()
     )
     return torch.contiguous_format if is_unsafe else torch.channels_last
+
+
+class ChannelsLastPooling(nn.Module):
+    """``AdaptiveAvgPool2d(1)``, whose gradient would have the usual layout and slow the layer before it."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.permute(0, 2, 3, 1).mean((1, 2))[..., None, None]
+
+
+def pool_channels_last(classifier: nn.Module) -> None:
+    """Speed up upstream's ``GlobalAveragePooling``, if that is the neck. Its values stay the same."""
+    neck = getattr(classifier, 'neck', None)
+    pooling = getattr(neck, 'gap', None)
+    if neck is not None and isinstance(pooling, nn.AdaptiveAvgPool2d) and pooling.output_size == (1, 1):
+        neck.gap = ChannelsLastPooling()

@@ -12,6 +12,7 @@ from mmengine.logging import MessageHub
 from mmengine.model import BaseTTAModel, is_model_wrapper
 from mmengine.runner import Runner
 
+from mmcaam.compat.allocator import keep_freed_memory
 from mmcaam.compat.distributed import wrap_for_cpus
 from mmcaam.compat.message_hub import DeferringMessageHub
 from mmcaam.datasets.batch_loading import load_by_request
@@ -105,6 +106,8 @@ class StageRunner(Runner):
         self.register_hook(FiniteLossHook())
         if isinstance(self.bare_model, CausalClassifier):
             self.bare_model.class_counts.copy_(torch.tensor(self.data.class_counts))
+        if get_device() == 'cpu' and self.cfg.train_cfg.get('max_epochs') != 0:
+            keep_freed_memory()
         model = super().train()
         self.finish_model()
         return model

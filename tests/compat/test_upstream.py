@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 import sys
 
 import pytest
@@ -13,6 +14,7 @@ from mmengine.runner import CheckpointLoader
 from mmengine.utils import is_installed
 
 from mmcaam.compat.config_text import CachedTextConfig
+from mmcaam.compat.memory_format import ChannelsLastPooling
 from mmcaam.compat.mixed_precision import BFloat16OptimWrapper
 from mmcaam.engine.stage_runner import StageRunner
 from support import on_cpu_only, python, small_config, train
@@ -95,3 +97,30 @@ def test_upstream_has_no_mixed_precision_on_cpus():
         AmpOptimWrapper(optimizer=optimizer)
     with BFloat16OptimWrapper(optimizer).optim_context(layer):
         assert layer(torch.ones(2)).dtype == torch.bfloat16
+
+
+def test_average_pooling_returns_a_gradient_that_is_not_channels_last():
+    maps = torch.randn(2, 3, 4, 5).contiguous(memory_format=torch.channels_last).requires_grad_()
+    pooled = [pooling(maps) for pooling in (torch.nn.AdaptiveAvgPool2d(1), ChannelsLastPooling())]
+    upstream, ours = (torch.autograd.grad(output.square().sum(), maps)[0] for output in pooled)
+    torch.testing.assert_close((pooled[0], upstream), (pooled[1], ours))
+    assert not upstream.is_contiguous(memory_format=torch.channels_last)
+    assert ours.is_contiguous(memory_format=torch.channels_last)
+
+
+FAULTS_OF_A_LATER_STEP = """
+import resource
+for _ in range(4):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    activations = [b'1' * 2**20 for _ in range(100)]
+    del activations
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != 'glibc', reason='holds for glibc only')
+def test_glibc_faults_freed_memory_in_again():
+    env = {key: value for key, value in os.environ.items() if not key.startswith('MALLOC_')}
+    fix = 'from mmcaam.compat.allocator import keep_freed_memory; keep_freed_memory()'
+    usual, ours = (int(python('-c', start + FAULTS_OF_A_LATER_STEP, env=env).stdout) for start in ('', fix))
+    assert 10 * ours < usual

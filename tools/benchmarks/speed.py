@@ -61,12 +61,12 @@ def loops() -> Rows:
     """Whole epochs: ours with augmentation, schedule, log and checkpoint."""
     runner = started(configured(TINY_CBAM, {}))
     stock = {f'mmpretrain, {count} workers': stock_epoch(runner, count) for count in (0, 1, 2)}
-    seconds = in_turns({'ours': runner.train_loop.run_epoch, 'bare loop': bare_epoch(runner), **stock}, 7)
+    seconds = in_turns({'ours': runner.train_loop.run_epoch, 'bare loop': bare_epoch(runner), **stock}, 5)
     yield 'epoch, tiny network', _speed(seconds, 'bare loop', 0.9)
     yield 'the same epoch', _speed(seconds, min(stock, key=lambda name: median(seconds[name])), 1.3)
     short = {'train_dataloader.dataset.dataset.indices': 6000}
     runner = started(configured('baselines/resnet32_ce_cifar100lt_ir100.py', short))
-    seconds = in_turns({'ours': runner.train_loop.run_epoch, 'bare loop': bare_epoch(runner)}, 5)
+    seconds = in_turns({'ours': runner.train_loop.run_epoch, 'bare loop': bare_epoch(runner)}, 4)
     yield f'epoch of {len(runner.train_dataloader)} steps, ResNet-32', _speed(seconds, 'bare loop', 0.9)
 
 
@@ -142,7 +142,9 @@ def _predictor(runner: Any, batch: dict) -> Callable[[], object]:
 def replay() -> Rows:
     """Whole runs, with a test after each step. Ours also loads and checks the data, herds, and saves."""
     config = 'baselines/tiny_replay_cifar100.py'
-    options = dict.fromkeys(('val_dataloader', 'val_cfg', 'val_evaluator'), None)
+    options = dict.fromkeys(('val_dataloader', 'val_cfg', 'val_evaluator'), None) | {
+        'train_cfg.max_epochs': 4
+    }
     runner = started(configured(config, options))
     protocol = runner.cfg.incremental
 
@@ -183,16 +185,13 @@ def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument('--parts', nargs='+', choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
-    rows = {}
+    schedule = f'single precision, {torch.get_num_threads()} threads'
     with (
         tempfile.TemporaryDirectory() as tempfile.tempdir,
         DefaultScope.overwrite_default_scope('mmpretrain'),
     ):
         for part in args.parts:
-            for name, row in PARTS[part]():
-                print(name, row.cells, file=sys.stderr, flush=True)
-                rows[name] = row
-    report('speed', rows, f'single precision, {torch.get_num_threads()} threads', args.record)
+            report(f'speed_{part}', dict(PARTS[part]()), schedule, args.record)
 
 
 if __name__ == '__main__':

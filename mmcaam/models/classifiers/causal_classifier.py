@@ -7,7 +7,7 @@ from mmpretrain.registry import MODELS
 from mmpretrain.structures import DataSample
 from torch import Tensor, nn
 
-from mmcaam.compat.memory_format import fastest_safe_format
+from mmcaam.compat.memory_format import fastest_safe_format, pool_channels_last
 from mmcaam.structures import Batch
 from mmcaam.utils.errors import UserError
 
@@ -70,6 +70,8 @@ class CausalClassifier(ImageClassifier):
         # The runner fills it in from the training set.
         self.register_buffer('class_counts', torch.ones(self.head.num_classes), persistent=False)
         preprocessor.memory_format = fastest_safe_format(self)
+        if preprocessor.memory_format == torch.channels_last:
+            pool_channels_last(self)
         self.freeze_backbone = freeze_backbone
         if freeze_backbone:
             self.backbone.requires_grad_(False).eval()
