@@ -10,6 +10,8 @@ KINDS = ('nearest', 'random', 'farthest')
 WEIGHTINGS = ('equal', 'halving', 'similarity')
 # Similarities that are held at a time: 128 MB.
 BLOCK = 2**25
+# More queries at a time are no faster, and would make a small search's memory quadratic.
+MAX_QUERIES = 512
 
 
 def find_neighbours(
@@ -24,7 +26,7 @@ def find_neighbours(
     """
     units = functional.normalize(features)
     count = min(count, num_candidates - 1)
-    rows = max(BLOCK // num_candidates, 1)
+    rows = min(max(BLOCK // num_candidates, 1), MAX_QUERIES)
     indices = torch.empty(len(units), count, dtype=torch.long, device=units.device)
     cosines = units.new_empty(len(units), count)
     for start in range(0, len(units), rows):

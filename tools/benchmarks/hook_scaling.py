@@ -138,7 +138,7 @@ def cost_of(case: str, size: int) -> Cost:
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
-    parser.add_argument('--size', type=int, default=2000, help='training images in the smaller run')
+    parser.add_argument('--size', type=int, default=1000, help='training images in the smaller run')
     args = parser.parse_args()
     torch.set_num_threads(1)
     rows = {}
