@@ -108,7 +108,7 @@ def _peak_megabytes() -> float:
 def cost_of(case: str, size: int) -> Cost:
     config, options = CASES[case]
     packed = [dict(type='PackInputs')]
-    data = {
+    data: dict[str, dict] = {
         'train_dataloader.dataset': dict(size=size, seed=1),
         'val_dataloader.dataset': dict(size=size // 2, seed=2, pipeline=packed),
         'test_dataloader.dataset': dict(size=CLASSES, seed=3, pipeline=packed),
@@ -127,8 +127,9 @@ def cost_of(case: str, size: int) -> Cost:
     name, cost = case.partition(',')[0], Cost()
     hook = StepHook if name == StepHook.__name__ else HOOKS.get(name)
     own = [key for key in HOOK_METHODS if getattr(hook, key, None) is not getattr(Hook, key, None)]
+    measured: dict[str, Any] = {key: cost.of(getattr(hook, key)) for key in own}
     with (
-        patch.multiple(hook, **{key: cost.of(getattr(hook, key)) for key in own}),
+        patch.multiple(hook, **measured),
         patch.dict('os.environ', MMCAAM_CACHE=cfg.work_dir),
         contextlib.redirect_stdout(io.StringIO()),
     ):
