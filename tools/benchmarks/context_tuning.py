@@ -10,7 +10,7 @@ from runs import Run, run_parser
 DIVERGED = 0.0
 PENALTY = ('model.losses.penalty.loss_weight', (0.1, 1, 10, 100))
 VARIANCE = ('model.losses.variance.loss_weight', (5e2, 5e3, 5e4, 5e5))
-EVENNESS = ('custom_hooks.0.weighting.evenness', (0.001, 0.01, 0.1, 1))
+EVENNESS = ('custom_hooks.0.weighting.evenness', (0.01, 0.1, 1, 10))
 SETTINGS = {
     'jtt': ('custom_hooks.0.weighting.upweight', (2, 6, 20, 50)),
     'mixup': ('data_preprocessor.batch_augments.augments.0.alpha', (0.1, 0.4, 1.0, 4.0)),
