@@ -1,4 +1,4 @@
 # Context labels: none.
 _base_ = 'tiny_dwr_scenes.py'
 
-_base_.custom_hooks[0].weighting.type = 'CRLRWeighting'
+_base_.custom_hooks[0].weighting.update(type='CRLRWeighting', evenness=10)

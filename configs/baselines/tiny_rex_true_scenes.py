@@ -2,5 +2,6 @@
 _base_ = 'tiny_rex_scenes.py'
 
 stages = dict(plain=None)
+model = dict(losses=dict(penalty=dict(loss_weight=1)))
 custom_hooks = [dict(type='PartitionHook', search=dict(type='TrueContextSearch'))]
 train_cfg = dict(max_epochs=34)
