@@ -1,1 +1,7 @@
+# Written by tools/benchmarks/pages.py.
 Import:
+- configs/caam/metafile.yml
+- configs/tde/metafile.yml
+- configs/dde/metafile.yml
+- configs/combined/metafile.yml
+- configs/baselines/metafile.yml

@@ -1,0 +1,56 @@
+# Written by tools/benchmarks/pages.py.
+Collections:
+- Name: CaaM
+  Paper:
+    Title: Causal Attention for Unbiased Visual Recognition
+    URL: https://arxiv.org/abs/2108.08782
+  README: configs/caam/README.md
+Models:
+- Name: resnet18_caam_imagenet9
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_imagenet9.py
+- Name: resnet18_caam_nico
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_nico.py
+- Name: resnet50_caam_neck_waterbirds
+  In Collection: CaaM
+  Config: configs/caam/resnet50_caam_neck_waterbirds.py
+- Name: t2t7_caam_imagenet9
+  In Collection: CaaM
+  Config: configs/caam/t2t7_caam_imagenet9.py
+- Name: t2t7_caam_nico
+  In Collection: CaaM
+  Config: configs/caam/t2t7_caam_nico.py
+- Name: tiny_caam_digits
+  In Collection: CaaM
+  Config: configs/caam/tiny_caam_digits.py
+- Name: tiny_caam_masks_scenes
+  In Collection: CaaM
+  Config: configs/caam/tiny_caam_masks_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Top 1 Accuracy: 67.2
+- Name: tiny_caam_neck_scenes
+  In Collection: CaaM
+  Config: configs/caam/tiny_caam_neck_scenes.py
+- Name: tiny_caam_paper_scenes
+  In Collection: CaaM
+  Config: configs/caam/tiny_caam_paper_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Top 1 Accuracy: 57.9
+- Name: tiny_caam_scenes
+  In Collection: CaaM
+  Config: configs/caam/tiny_caam_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Top 1 Accuracy: 65.5
+- Name: tiny_caam_scenes_mild
+  In Collection: CaaM
+  Config: configs/caam/tiny_caam_scenes_mild.py

@@ -1,0 +1,45 @@
+# Written by tools/benchmarks/pages.py.
+Collections:
+- Name: CaaM, TDE and DDE
+  README: configs/combined/README.md
+Models:
+- Name: tiny_caam_dde_scenes
+  In Collection: CaaM, TDE and DDE
+  Config: configs/combined/tiny_caam_dde_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Average Incremental Accuracy: 50.9
+- Name: tiny_caam_tde_dde_scenes
+  In Collection: CaaM, TDE and DDE
+  Config: configs/combined/tiny_caam_tde_dde_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Average Incremental Accuracy: 51.6
+- Name: tiny_caam_tde_scenes
+  In Collection: CaaM, TDE and DDE
+  Config: configs/combined/tiny_caam_tde_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Average Incremental Accuracy: 51.3
+- Name: tiny_replay_scenes
+  In Collection: CaaM, TDE and DDE
+  Config: configs/combined/tiny_replay_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Average Incremental Accuracy: 40.0
+- Name: tiny_tde_dde_scenes
+  In Collection: CaaM, TDE and DDE
+  Config: configs/combined/tiny_tde_dde_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Average Incremental Accuracy: 48.4
