@@ -69,7 +69,7 @@ def test_jtt_weighs_the_first_models_errors(tmp_path):
     model = ModelFile.load(tmp_path / 'run/plain/model.pth').build()
     batch = ContextDigits('train').get_batch(range(0, 1180, 12))
     wrong = model(model.data_preprocessor({'inputs': batch['inputs']})['inputs']).argmax(1) != batch['labels']
-    assert read_checkpoint(tmp_path / 'run/epoch_1.pth')['sample_weights'].equal(1 + 5.0 * wrong)
+    assert read_checkpoint(tmp_path / 'run/epoch_1.pth')['sample_weights'].equal(1 + 49.0 * wrong)
 
 
 @pytest.mark.parametrize(('name', 'choice'), [('afr', 'chooses gamma'), ('dfr', 'chooses c')])
