@@ -1,6 +1,7 @@
 """Train configs that have a published figure, and record ours beside it."""
 
 import re
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from records import report
 from runs import Run, described, finish_all, row_of, run_parser
 
 from mmcaam.apis.configs import load_config
+from mmcaam.evaluation.tables import SHOT_COLUMNS
 
 # For T = 5 and 10, without DDE and with it.
 _INCREMENTAL = {
@@ -58,19 +60,41 @@ def paper_record(config: str) -> str:
     return f'paper_{Path(config).stem}'
 
 
+def at_alpha(runs: list[Run], alpha: str) -> list[Run]:
+    options = (f'model.head.alpha={alpha}',)
+    return [
+        replace(run, work_dir=run.work_dir / f'alpha_{alpha}', options=options, weights=run) for run in runs
+    ]
+
+
 def main() -> None:
     parser = run_parser(__doc__, 'paper')
     parser.add_argument('configs', nargs='+', choices=PUBLISHED, metavar='CONFIG', help='below configs/')
+    parser.add_argument('--compile', action='store_true', help='compile the backbone for training')
     parser.set_defaults(seeds=[0], jobs=1)
     args = parser.parse_args()
     threads = max(torch.get_num_threads() // args.jobs, 1)
     for config in args.configs:
         folder = args.out / Path(config).stem
-        runs = [Run(config, folder / f'seed_{n}', n, amp=args.amp, threads=threads) for n in args.seeds]
+        runs = [
+            Run(config, folder / f'seed_{n}', n, amp=args.amp, threads=threads, compiled=args.compile)
+            for n in args.seeds
+        ]
         finish_all([runs], args.jobs)
-        epochs = load_config(runs[0].config_file).train_cfg.max_epochs
+        cfg = load_config(runs[0].config_file)
+        schedule = described(f'{cfg.train_cfg.max_epochs} epochs', args, threads)
         rows = {config: row_of(runs, {'ours': published_metric(config)})}
-        report(paper_record(config), rows, described(f'{epochs} epochs', args, threads), args.record)
+        report(paper_record(config), rows, schedule, args.record)
+        alpha = cfg.model.head.get('alpha') if config.startswith('tde/') else None
+        if isinstance(alpha, float) and alpha > 0:
+            by_alpha = {
+                'α = 0': at_alpha(runs, '0'),
+                f'α = {alpha:g}, as published': runs,
+                'α from validation data': at_alpha(runs, 'auto'),
+            }
+            finish_all(by_alpha.values(), args.jobs)
+            rows = {name: row_of(tested, SHOT_COLUMNS) for name, tested in by_alpha.items()}
+            report(f'{paper_record(config)}_alphas', rows, schedule, args.record)
 
 
 if __name__ == '__main__':

@@ -33,6 +33,7 @@ class Run:
     weights: 'Run | None' = None
     # Fixed, so that the figures do not depend on --jobs.
     threads: int = 1
+    compiled: bool = False
 
     @property
     def config_file(self) -> Path:
@@ -48,6 +49,8 @@ class Run:
         else:
             command = ['train', config, '--resume', *(['--amp'] if self.amp else [])]
         command += ['--work-dir', str(self.work_dir), '--cfg-options', f'randomness.seed={self.seed}']
+        if self.compiled and not self.weights:
+            command.append('compile=True')
         torch.set_num_threads(self.threads)
         with contextlib.redirect_stdout(io.StringIO()):
             mmcaam.cli.main([*command, *self.options])
