@@ -16,6 +16,11 @@ Models:
 - Name: resnet32_tde_cifar100lt_ir100
   In Collection: De-confound-TDE
   Config: configs/tde/resnet32_tde_cifar100lt_ir100.py
+  Results:
+  - Task: Image Classification
+    Dataset: CIFAR-100-LT
+    Metrics:
+      Top 1 Accuracy: 44.5
 - Name: resnet32_tde_cifar100lt_ir50
   In Collection: De-confound-TDE
   Config: configs/tde/resnet32_tde_cifar100lt_ir50.py

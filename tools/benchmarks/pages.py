@@ -15,13 +15,15 @@ GENERATED = re.compile(r'(<!-- record: (\w+) -->\n).*?(<!-- end -->)', re.DOTALL
 
 def paper_table() -> str:
     lines = [['config', 'published', 'ours']]
+    methods = []
     for config, published in PUBLISHED.items():
         ours = 'not run'
         if Record.path(paper_record(config)).exists():
             record = Record.load(paper_record(config))
-            ours = f'{record.text(record.rows[config].cells["ours"])} ({record.method()})'
+            ours = record.text(record.rows[config].cells['ours'])
+            methods.append(record.method())
         lines.append([f'`{config}`', f'{published:.2f}'.removesuffix('0'), ours])
-    return markdown_table(lines)
+    return '\n\n'.join([markdown_table(lines), *methods])
 
 
 def _filled(match: re.Match) -> str:
