@@ -21,7 +21,7 @@ def paper_table() -> str:
         if Record.path(paper_record(config)).exists():
             record = Record.load(paper_record(config))
             ours = record.text(record.rows[config].cells['ours'])
-            methods.append(f'{record.method()}.')
+            methods.append(record.method())
         lines.append([f'`{config}`', f'{published:.2f}'.removesuffix('0'), ours])
     return '\n\n'.join([markdown_table(lines), *methods])
 

@@ -69,12 +69,12 @@ class Record:
         for name, row in self.rows.items():
             cells = [self.text(row.cells.get(heading, '')) for heading in headings]
             lines.append([name, *cells, *[_listed(row.seeds)] * differ])
-        return f'{markdown_table(lines)}\n\n{self.method()}.'
+        return f'{markdown_table(lines)}\n\n{self.method()}'
 
     def method(self) -> str:
         seeds = self._shared_seeds()
         said = f'seed{"s" * (len(seeds) > 1)} {_listed(seeds)}; ' if seeds else ''
-        return f'`{self.command}`: {self.schedule}; {said}{self.hardware}'
+        return f'`{self.command}`: {self.schedule}; {said}{self.hardware}.'
 
     def _shared_seeds(self) -> list[int] | None:
         first, *others = (row.seeds for row in self.rows.values())
