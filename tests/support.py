@@ -15,7 +15,7 @@ import torch
 from PIL import Image
 
 from mmcaam.cli import main
-from mmcaam.datasets import cifar, imagenet9, nico_protocol
+from mmcaam.datasets.readers import cifar, imagenet9, nico_protocol
 
 ROOT = Path(__file__).parents[1]
 CONFIGS = ROOT / 'configs'

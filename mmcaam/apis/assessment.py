@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mmcaam.engine.feature_cache import FeatureCache
+from mmcaam.engine.features.feature_cache import FeatureCache
 from mmcaam.evaluation import GroupAccuracy
 from mmcaam.evaluation.class_accuracy import class_accuracies, shot_accuracies
 from mmcaam.models.utils import extract_streams

@@ -7,8 +7,8 @@ import torch
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
-from mmcaam.engine.dataset_cache import DatasetCache
-from mmcaam.engine.stage_data import StageData
+from mmcaam.engine.stage.data import StageData
+from mmcaam.engine.stage.dataset_cache import DatasetCache
 from mmcaam.models.attention import attention_maps
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_range

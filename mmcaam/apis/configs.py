@@ -7,8 +7,8 @@ from mmengine.config import Config
 from mmpretrain.registry import RUNNERS
 
 from mmcaam.compat.config_paths import SHIPPED_CONFIGS
-from mmcaam.engine.config_keys import check_top_level_keys
-from mmcaam.engine.stages import LOADERS
+from mmcaam.engine.checks.config_keys import check_top_level_keys
+from mmcaam.engine.runners.expansion import LOADERS
 from mmcaam.utils.errors import UserError, did_you_mean
 
 __all__ = ['LOADERS', 'SHIPPED_CONFIGS', 'build_runner', 'load_config']

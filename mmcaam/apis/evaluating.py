@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from mmcaam.causal.probe import found_rarity
-from mmcaam.datasets.collection import class_key
+from mmcaam.datasets.collections.collection import class_key
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
 from mmcaam.utils.errors import UserError, bullet_list
 

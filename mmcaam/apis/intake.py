@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from mmcaam.datasets.collection import Picture, class_key, class_names, read_collection
-from mmcaam.datasets.survey import survey_images
+from mmcaam.datasets.collections.collection import Picture, class_key, class_names, read_collection
+from mmcaam.datasets.collections.survey import survey_images
 from mmcaam.utils.errors import UserError, bullet_list
 
 from .messages import counted, tell, tell_skipped

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from mmcaam.datasets.image_folder import images_below
+from mmcaam.datasets.readers.image_folder import images_below
 from mmcaam.models.attention import attention_maps
 from mmcaam.utils.errors import UserError, bullet_list, require_count, require_range
 from mmcaam.utils.files import atomic_path

@@ -9,7 +9,7 @@ from mmengine.device import get_device
 from torch import Tensor, nn
 
 from mmcaam.datasets.images import read_image, reading_pool
-from mmcaam.datasets.resizing import decoding_edge, smooth_resize
+from mmcaam.datasets.transforms.resizing import decoding_edge, smooth_resize
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, bullet_list
 from mmcaam.utils.progress import with_progress

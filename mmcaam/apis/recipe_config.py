@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from mmcaam.causal.probe import WEAK_C
-from mmcaam.datasets.resizing import decoding_edge
+from mmcaam.datasets.transforms.resizing import decoding_edge
 
 from .backbones import Backbone
 from .recipe import Recipe

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from mmengine.config import Config
 
-from mmcaam.engine.config_keys import check_config_keys
+from mmcaam.engine.checks.config_keys import check_config_keys
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
 from mmcaam.evaluation.tables import results_table
 from mmcaam.utils.errors import UserError, did_you_mean

@@ -46,12 +46,14 @@ class Probe:
         strength: Scales both measures against context bias. At 0 this is a logistic regression.
         c: The inverse of the L2 penalty's strength.
         trust: The power of a row's weight in the loss.
+        with_bias: False leaves the classes' shares to the features' common direction, as TDE needs.
     """
 
     prior: Tensor
     strength: float = 0.0
     c: float = USUAL_C
     trust: float = FOUND_TRUST
+    with_bias: bool = True
 
     def weights(self, rows: Rows, power: float = 1.0) -> Tensor:
         """Return weights (N,) whose mean in each class is 1."""
@@ -62,7 +64,7 @@ class Probe:
             rows.contexts, rows.labels, self.weights(rows), CONTEXT_PENALTY * self.strength
         )
         weight, bias = logistic_regression(
-            rows.features @ damping, rows.labels, self.weights(rows, self.trust), self.c
+            rows.features @ damping, rows.labels, self.weights(rows, self.trust), self.c, self.with_bias
         )
         shares = rows.labels.bincount() / len(rows.labels)
         return Linear(weight @ damping, bias + self.prior.clamp(min=1e-12).log() - shares.log())
@@ -76,17 +78,21 @@ class Probe:
         return logits
 
 
-def logistic_regression(features: Tensor, labels: Tensor, weights: Tensor, c: float) -> Linear:
+def logistic_regression(
+    features: Tensor, labels: Tensor, weights: Tensor, c: float, with_bias: bool = True
+) -> Linear:
     """Minimise Σ weight × cross-entropy + ‖W‖² / 2c, on features that are scaled to unit total variance."""
     from sklearn.exceptions import ConvergenceWarning  # Slow to import, and only needed here.
     from sklearn.linear_model import LogisticRegression
 
     # A larger scale, with the penalty to match, lets the solver's first steps be of the right size.
-    mean, gain = features.mean(0), 4.0
+    mean, gain = with_bias * features.mean(0), 4.0
     scale = gain / features.var(0, correction=0).sum().sqrt().clamp(min=1e-6)
     is_binary = int(labels.max()) == 1
     # With two classes, scikit-learn has one row: the difference of ours, with twice their squared length.
-    model = LogisticRegression(C=c / gain**2 * (1 + is_binary), max_iter=300, tol=1e-4)
+    model = LogisticRegression(
+        C=c / gain**2 * (1 + is_binary), fit_intercept=with_bias, max_iter=300, tol=1e-4
+    )
     with warnings.catch_warnings(action='ignore', category=ConvergenceWarning):
         # It also warns when most classes have a single image.
         warnings.simplefilter('ignore', UserWarning)

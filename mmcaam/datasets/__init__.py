@@ -1,18 +1,18 @@
-from .boxes import ScaleBoxes
-from .cifar import CIFARArrays
-from .class_sampler import ClassSampler
-from .context_digits import ContextDigits
-from .context_scenes import ContextScenes
-from .image_folder import ImageFolder
-from .imagenet9 import ImageNet9
-from .imagenet_lt import ImageNetLT
+from .composed.context_digits import ContextDigits
+from .composed.context_scenes import ContextScenes
 from .images import LoadRGBImage
-from .long_tail import LongTailDataset
-from .nico import NICO
-from .resizing import SmoothResize
-from .split_sampler import SplitSampler
-from .waterbirds import Waterbirds
-from .weighted_sampler import WeightedSampler
+from .readers.cifar import CIFARArrays
+from .readers.image_folder import ImageFolder
+from .readers.imagenet9 import ImageNet9
+from .readers.imagenet_lt import ImageNetLT
+from .readers.nico import NICO
+from .readers.waterbirds import Waterbirds
+from .samplers.class_sampler import ClassSampler
+from .samplers.split_sampler import SplitSampler
+from .samplers.weighted_sampler import WeightedSampler
+from .transforms.boxes import ScaleBoxes
+from .transforms.resizing import SmoothResize
+from .views.long_tail import LongTailDataset
 
 __all__ = [
     'NICO',

@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader, Dataset
 from mmcaam.structures import NO_SPLIT
 from mmcaam.utils.seeding import DATA, seed_cpu_generators
 
-from .draw_sampler import Draw
+from .samplers.draw_sampler import Draw
 
 # A training set of up to so many bytes is kept on the device.
 MAX_RESIDENT_BYTES = 2**30

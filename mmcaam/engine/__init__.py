@@ -1,5 +1,4 @@
-from .context_refits import DoubtRefit, GroupBalancedRefit
-from .feature_pass import extract_features
+from .features.feature_pass import extract_features
 from .hooks import (
     AlphaHook,
     BalancedFinetuneHook,
@@ -15,8 +14,16 @@ from .hooks import (
     RefitHook,
     SampleWeightHook,
 )
-from .refits import ClassMeanRefit, LogitAdjustmentRefit, RetrainRefit, TauNormRefit, WeightScalingRefit
-from .searches import (
+from .runners.staged_runner import StagedRunner
+from .strategies.context_refits import DoubtRefit, GroupBalancedRefit
+from .strategies.refits import (
+    ClassMeanRefit,
+    LogitAdjustmentRefit,
+    RetrainRefit,
+    TauNormRefit,
+    WeightScalingRefit,
+)
+from .strategies.searches import (
     Evidence,
     GroupSearch,
     GumbelSearch,
@@ -25,8 +32,7 @@ from .searches import (
     RankedSearch,
     TrueContextSearch,
 )
-from .staged_runner import StagedRunner
-from .weightings import CRLRWeighting, DVDWeighting, DWRWeighting, ErrorWeighting
+from .strategies.weightings import CRLRWeighting, DVDWeighting, DWRWeighting, ErrorWeighting
 
 __all__ = [
     'AlphaHook',

@@ -10,7 +10,7 @@ from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.files import write_text_atomically
 
-from .stage_data import StageData
+from .stage.data import StageData
 
 MODEL_FILE = 'model.pth'
 METRICS_FILE = 'metrics.json'

@@ -109,7 +109,7 @@ def test_resuming_from_another_configs_checkpoint(finished_run, tmp_path):
 
 
 def test_a_layer_without_a_loss_in_several_processes(tmp_path, monkeypatch):
-    monkeypatch.setattr('mmcaam.engine.preflight.is_distributed', lambda: True)
+    monkeypatch.setattr('mmcaam.engine.checks.preflight.is_distributed', lambda: True)
     assert 'head.mixed_layer.weight' in refusal(small_config(tmp_path), tmp_path, 'model.losses.mixed=None')
 
 

@@ -16,7 +16,7 @@ from mmengine.utils import is_installed
 from mmcaam.compat.config_text import CachedTextConfig
 from mmcaam.compat.memory_format import ChannelsLastPooling
 from mmcaam.compat.mixed_precision import BFloat16OptimWrapper
-from mmcaam.engine.stage_runner import StageRunner
+from mmcaam.engine.runners.trainer import StageRunner
 from support import on_cpu_only, python, small_config, train
 
 

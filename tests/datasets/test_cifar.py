@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mmcaam.datasets import CIFARArrays, cifar
+from mmcaam.datasets import CIFARArrays
+from mmcaam.datasets.readers import cifar
 from mmcaam.utils.errors import UserError
 
 IMAGES = np.random.default_rng(0).integers(256, size=(4, 32, 32, 3), dtype=np.uint8)

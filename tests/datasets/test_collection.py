@@ -5,8 +5,8 @@ import pytest
 
 from folder_support import picture, write_classes
 from mmcaam.apis.intake import take_in
-from mmcaam.datasets.collection import Picture, class_names, read_collection
-from mmcaam.datasets.survey import survey_images
+from mmcaam.datasets.collections.collection import Picture, class_names, read_collection
+from mmcaam.datasets.collections.survey import survey_images
 from mmcaam.utils.errors import UserError
 
 

@@ -3,8 +3,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from mmcaam.datasets import ContextDigits, ContextScenes, composed_dataset, context_scenes
-from mmcaam.datasets.scene_composer import paste
+from mmcaam.datasets import ContextDigits, ContextScenes
+from mmcaam.datasets.composed import composed_dataset, context_scenes
+from mmcaam.datasets.composed.scene_composer import paste
 
 
 def cells(dataset):

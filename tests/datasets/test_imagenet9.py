@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 
 from mmcaam.apis.configs import load_config
-from mmcaam.datasets import ImageNet9, textures
+from mmcaam.datasets import ImageNet9
 from mmcaam.datasets.inspection import columns
+from mmcaam.datasets.readers import textures
 from mmcaam.utils.errors import UserError
 from support import CONFIGS, evaluate, train, write_image, write_imagenet9
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from mmcaam.datasets import ImageNetLT
-from mmcaam.datasets.image_list import read_image_list
 from mmcaam.datasets.inspection import columns
+from mmcaam.datasets.readers.image_list import read_image_list
 from mmcaam.utils.errors import UserError
 from support import write_imagenet_lt
 

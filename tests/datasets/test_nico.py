@@ -2,8 +2,9 @@ from collections import Counter
 
 import pytest
 
-from mmcaam.datasets import NICO, nico_protocol
+from mmcaam.datasets import NICO
 from mmcaam.datasets.inspection import columns
+from mmcaam.datasets.readers import nico_protocol
 from mmcaam.utils.errors import UserError
 from support import write_nico_subset
 

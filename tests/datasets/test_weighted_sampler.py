@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmcaam.datasets import WeightedSampler
-from mmcaam.datasets.sample_list import SampleList
+from mmcaam.datasets.views.sample_list import SampleList
 
 
 def sampler_of(labels, **settings):

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from mmcaam.compat.checkpoints import read_checkpoint
-from mmcaam.engine.class_prior import class_prior
+from mmcaam.engine.strategies.class_prior import class_prior
 from mmcaam.structures.model_file import ModelFile
 from support import evaluate, long_tail_config, metrics, on_cpu_only, refusal, same_weights, train, weights
 

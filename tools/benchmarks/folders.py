@@ -19,7 +19,7 @@ from torch import Tensor
 
 import mmcaam
 from mmcaam.apis.predictor import Predictor
-from mmcaam.engine.feature_cache import FeatureCache
+from mmcaam.engine.features.feature_cache import FeatureCache
 
 BIASED_SIZES = (120, 85, 60, 42, 30, 21, 15)
 # With those that land there by chance, nine in ten of a class's images are in its own context.

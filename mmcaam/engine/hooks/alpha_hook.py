@@ -10,10 +10,10 @@ from mmcaam.models.heads.counterfactual_head import CounterfactualHead
 from mmcaam.utils.errors import UserError
 from mmcaam.visualization.alpha_curve import plot_alpha_curve
 
-from ..class_prior import Prior, class_prior
+from ..features.validation import Validation
 from ..run_directory import ALPHA_PLOT
-from ..validation import Validation
-from .checked_hook import CheckedHook, StagePlan
+from ..strategies.class_prior import Prior, class_prior
+from .stage_hook import CheckedHook, StagePlan
 
 
 @HOOKS.register_module()

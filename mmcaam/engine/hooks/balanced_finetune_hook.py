@@ -9,7 +9,7 @@ from mmcaam.models import Step
 from mmcaam.models.utils import plain_logits
 from mmcaam.structures import NO_SPLIT, Batch, Features
 
-from ..fitting import checked_descent, refit_generator
+from ..strategies.fitting import checked_descent, refit_generator
 from .method_hook import IncrementalMethodHook
 
 

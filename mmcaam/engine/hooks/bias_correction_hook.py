@@ -9,9 +9,9 @@ from mmcaam.datasets.inspection import columns
 from mmcaam.models import LinearLayer
 from mmcaam.utils.errors import UserError
 
-from ..feature_pass import extract_features
-from .checked_hook import StagePlan
+from ..features.feature_pass import extract_features
 from .method_hook import IncrementalMethodHook
+from .stage_hook import StagePlan
 
 
 @HOOKS.register_module()

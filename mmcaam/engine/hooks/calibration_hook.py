@@ -7,9 +7,9 @@ from mmcaam.causal.calibration import fit_temperature
 from mmcaam.models.utils import evaluating
 from mmcaam.utils.errors import UserError
 
-from ..class_prior import Prior, class_prior
-from ..validation import Validation
-from .checked_hook import CheckedHook, StagePlan
+from ..features.validation import Validation
+from ..strategies.class_prior import Prior, class_prior
+from .stage_hook import CheckedHook, StagePlan
 
 
 @HOOKS.register_module()

@@ -11,10 +11,10 @@ from mmcaam.models import CollidingEffectTerm
 from mmcaam.models.heads.counterfactual_head import CounterfactualHead
 from mmcaam.utils.errors import UserError, require_choice, require_count, require_range
 
-from ..fitting import checked_descent, refit_generator
 from ..incremental.prediction_bank import predict_neighbours, refill_bank, start_bank
-from .checked_hook import StagePlan
+from ..strategies.fitting import checked_descent, refit_generator
 from .method_hook import IncrementalMethodHook
+from .stage_hook import StagePlan
 
 
 @HOOKS.register_module()

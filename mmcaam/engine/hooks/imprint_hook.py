@@ -8,8 +8,8 @@ from mmcaam.causal.direction import projection
 from mmcaam.models import NormalizedLayer
 from mmcaam.utils.errors import UserError
 
-from .checked_hook import StagePlan
 from .method_hook import IncrementalMethodHook
+from .stage_hook import StagePlan
 
 
 @HOOKS.register_module()

@@ -8,7 +8,7 @@ from mmcaam.causal.refits import class_means
 from mmcaam.models import LinearLayer, MemoryHead
 from mmcaam.utils.errors import UserError
 
-from .checked_hook import CheckedHook, StagePlan
+from .stage_hook import CheckedHook, StagePlan
 
 
 @HOOKS.register_module()

@@ -3,7 +3,7 @@ from typing import Any
 from mmcaam.utils.errors import UserError
 
 from ..incremental.protocol import Protocol
-from .checked_hook import CheckedHook, StagePlan
+from .stage_hook import CheckedHook, StagePlan
 
 
 class IncrementalMethodHook(CheckedHook):

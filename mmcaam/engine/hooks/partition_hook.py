@@ -16,10 +16,10 @@ from mmcaam.visualization.contact_sheet import draw_contact_sheet
 from mmcaam.visualization.pictures import as_picture
 
 from ..run_directory import PARTITION_SHEET
-from ..searches import Evidence, PartitionSearch
-from ..stage_data import StageData
-from .checked_hook import StagePlan
+from ..stage.data import StageData
+from ..strategies.searches import Evidence, PartitionSearch
 from .sampler_hook import SamplerHook
+from .stage_hook import StagePlan
 
 SHEET_ROWS, SHEET_COLUMNS = 8, 16
 

@@ -22,12 +22,12 @@ from mmcaam.structures.findings import Findings
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_count, require_range
 
-from ..class_prior import Prior, class_prior
-from ..feature_cache import FeatureCache
-from ..fitting import refit_generator
+from ..features.feature_cache import FeatureCache
+from ..features.validation import Validation
 from ..run_directory import FINDINGS_FILE
-from ..validation import Validation
-from .checked_hook import CheckedHook, StagePlan
+from ..strategies.class_prior import Prior, class_prior
+from ..strategies.fitting import refit_generator
+from .stage_hook import CheckedHook, StagePlan
 
 # The first is the default, which validation data leaves only for a sure gain.
 AUTO_STRENGTHS = (1.0, 0.0, 0.3, 2.0, 4.0)

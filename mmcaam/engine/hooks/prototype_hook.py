@@ -6,8 +6,8 @@ from mmpretrain.registry import HOOKS
 from mmcaam.models import PrototypeHead
 from mmcaam.utils.errors import UserError, require_choice
 
-from .checked_hook import StagePlan
 from .method_hook import IncrementalMethodHook
+from .stage_hook import StagePlan
 
 
 @HOOKS.register_module()

@@ -11,9 +11,9 @@ from mmcaam.causal.refits import Linear
 from mmcaam.models import LinearLayer
 from mmcaam.utils.errors import UserError
 
-from ..class_prior import Prior, class_prior
-from ..refits import Refit, RefitData
-from .checked_hook import CheckedHook, StagePlan
+from ..strategies.class_prior import Prior, class_prior
+from ..strategies.refits import Refit, RefitData
+from .stage_hook import CheckedHook, StagePlan
 
 
 @HOOKS.register_module()

@@ -10,9 +10,9 @@ from mmcaam.models.utils import plain_logits
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.seeding import PARTITION, derive_seed
 
-from ..weightings import Weighting
-from .checked_hook import StagePlan
+from ..strategies.weightings import Weighting
 from .sampler_hook import SamplerHook
+from .stage_hook import StagePlan
 
 
 @HOOKS.register_module()

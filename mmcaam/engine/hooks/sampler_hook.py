@@ -7,7 +7,7 @@ from torch import Tensor
 
 from mmcaam.utils.errors import UserError, require_count
 
-from .checked_hook import CheckedHook, StagePlan
+from .stage_hook import CheckedHook, StagePlan
 
 
 class SamplerHook(CheckedHook):

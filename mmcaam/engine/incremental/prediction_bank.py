@@ -8,7 +8,7 @@ from torch import Tensor
 
 from mmcaam.causal.neighbours import find_neighbours, neighbour_weights
 from mmcaam.datasets.batch_loading import BatchRequest
-from mmcaam.datasets.draw_sampler import Draw
+from mmcaam.datasets.samplers.draw_sampler import Draw
 from mmcaam.models import CollidingEffectTerm
 from mmcaam.models.utils import evaluating, extract_streams, plain_logits
 from mmcaam.structures import NO_SPLIT

@@ -20,8 +20,8 @@ from mmcaam.utils.files import write_text_atomically
 from mmcaam.visualization.accuracy_matrix import plot_accuracy_matrix
 
 from ..run_directory import MATRIX_FILE, MATRIX_PLOT
+from ..stage.step_data import StepData
 from .inheritance import inherit_weights
-from .step_data import StepData
 
 
 class Labelled(NamedTuple):

@@ -1,0 +1,1 @@
+"""Users' own folders and lists of labelled images."""

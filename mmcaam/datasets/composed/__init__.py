@@ -1,0 +1,1 @@
+"""Our own data sets, which paste objects on scenes."""

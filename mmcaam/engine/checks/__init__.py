@@ -1,0 +1,1 @@
+"""What is checked before the first stage trains. Checks only read."""

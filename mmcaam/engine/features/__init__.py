@@ -1,0 +1,1 @@
+"""The feature pass, from which hooks work."""

@@ -1,0 +1,63 @@
+"""The one pass over a data set that every hook works from."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from mmengine.dataset import default_collate
+from mmengine.dist import all_gather_object, get_dist_info
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from mmcaam.datasets.batch_loading import BatchRequest, BatchSource
+from mmcaam.datasets.images import LoadRGBImage, reading_pool
+from mmcaam.datasets.samplers.draw_sampler import Draw
+from mmcaam.models.utils import evaluating, extract_streams
+from mmcaam.structures import NO_SPLIT, Features
+from mmcaam.utils.progress import with_progress
+
+Extractor = Callable[[Any, Tensor], Features]
+
+
+@torch.no_grad()
+def extract_features(
+    model: Any,
+    dataset: Any,
+    batch_size: int = 128,
+    num_workers: int = 0,
+    extract: Extractor = extract_streams,
+) -> Features:
+    """Return every sample's vectors, in sample order, on the CPU of every rank.
+
+    The backbone sees each image once, in eval mode. Ranks share the work, so all must call this.
+
+    Args:
+        model: A ``CausalClassifier`` or upstream's ``ImageClassifier``, not wrapped.
+        dataset: Its pipeline is used as it is, so give one without augmentation.
+        extract: From the model and a batch of its inputs to their features.
+    """
+    rank, world_size = get_dist_info()
+    own = torch.arange(len(dataset)).tensor_split(world_size)[rank].tolist()
+    draws = [Draw(index, NO_SPLIT) for index in own]
+    requests = [BatchRequest(draws[at : at + batch_size], (at,)) for at in range(0, len(own), batch_size)]
+    pool = reading_pool()
+    source = BatchSource(dataset, default_collate, pool.map if _decodes(dataset) and not num_workers else map)
+    loader = DataLoader(source, batch_size=None, sampler=requests, num_workers=num_workers, collate_fn=dict)
+    rows = None
+    with pool, evaluating(model):
+        batches = with_progress(loader, 'Extracting features', len(requests), show=rank == 0)
+        for number, data in enumerate(batches):
+            features = extract(model, model.data_preprocessor({'inputs': data['inputs']})['inputs'])
+            streams = [features.causal] if features.mixed is features.causal else [*vars(features).values()]
+            # One block: small results, kept between the images' large ones, would fragment the heap.
+            if rows is None:
+                rows = torch.empty(len(streams), len(own), *features.causal.shape[1:])
+            rows[:, number * batch_size :][:, :batch_size] = torch.stack(streams)
+    joined = torch.cat([part for part in all_gather_object(rows) if part is not None], 1)
+    return Features(*joined.expand(3, -1, -1))
+
+
+def _decodes(dataset: Any) -> bool:
+    """Whether samples come through our image reader, which is slow enough for threads and safe in them."""
+    transforms = getattr(getattr(dataset, 'pipeline', None), 'transforms', ())
+    return any(isinstance(transform, LoadRGBImage) for transform in transforms)

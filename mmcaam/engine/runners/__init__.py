@@ -1,0 +1,1 @@
+"""From a config to its stages, and through them one after another."""

@@ -1,0 +1,106 @@
+"""Expand a config into the ordinary configs of its stages."""
+
+import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+
+from mmcaam.compat.checkpoint_hook import AtomicCheckpointHook
+from mmcaam.compat.config_text import CachedTextConfig
+from mmcaam.compat.mixed_precision import in_bfloat16_where_better
+from mmcaam.utils.errors import UserError
+
+from ..incremental.protocol import Protocol
+from ..run_directory import MODEL_FILE
+
+LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One ordinary run.
+
+    Attributes:
+        name: Its key in ``stages``, or None for the config itself.
+        step: The incremental step that it is part of, if there are any.
+        previous_step_file: The ``model.pth`` of the step before that one.
+    """
+
+    cfg: Config
+    name: str | None = None
+    step: int | None = None
+    previous_step_file: Path | None = None
+
+    @property
+    def directory(self) -> Path:
+        return Path(self.cfg.work_dir)
+
+    @property
+    def is_step(self) -> bool:
+        """Whether it trains a step's own model, and not one that only prepares for it."""
+        return self.step is not None and self.name is None
+
+
+def expand_stages(cfg: Config) -> list[Stage]:
+    """Return the configs in ``stages``, each in a folder of its name, and then the config itself.
+
+    A stage is written as changes to the config. They merge as in config inheritance, except that a dict
+    with a ``type`` replaces the old one whole. With ``incremental``, all that is repeated for each step,
+    in a folder ``step_N`` for all but the last.
+    """
+    if not cfg.get('incremental'):
+        return _expand(cfg.to_dict(), cfg.filename)
+    protocol = Protocol(**cfg.incremental)
+    stages: list[Stage] = []
+    previous = Path(protocol.previous) if protocol.previous else None
+    for step in range(len(protocol.steps) - 1 if previous else 0, len(protocol.steps)):
+        content = cfg.to_dict()
+        if step < len(protocol.steps) - 1:
+            content['work_dir'] = str(Path(cfg.work_dir, f'step_{step}'))
+        if step > 0:
+            content = _overlay(content | dict(load_from=None), content['incremental'].get('later') or {})
+        stages += [
+            replace(stage, step=step, previous_step_file=previous) for stage in _expand(content, cfg.filename)
+        ]
+        previous = stages[-1].directory / MODEL_FILE
+    return stages
+
+
+def _expand(content: dict, filename: str | None) -> list[Stage]:
+    changes_by_name = content.get('stages') or {}
+    if not isinstance(changes_by_name, dict):
+        raise UserError('stages must be a dict from names to changes, such as dict(plain=dict(model=...)).')
+    contents: dict[str | None, dict] = {}
+    for name, changes in changes_by_name.items():
+        if changes is not None:
+            own = dict(work_dir=str(Path(content['work_dir'], name)), load_from=None, stages=None)
+            contents[name] = _overlay(content | own, changes)
+    return [
+        Stage(_with_workarounds(CachedTextConfig(copy.deepcopy(own), filename=filename)), name)
+        for name, own in (contents | {None: content}).items()
+    ]
+
+
+def _overlay(base: Any, changes: Any) -> Any:
+    if not isinstance(changes, dict) or not isinstance(base, dict) or 'type' in changes:
+        return changes
+    return base | {key: _overlay(base.get(key), value) for key, value in changes.items()}
+
+
+def _with_workarounds(cfg: Config) -> Config:
+    """Put the parts from ``mmcaam.compat`` in place of upstream's, also below upstream's own base configs."""
+    cfg.default_hooks = cfg.get('default_hooks') or {}
+    cfg.default_hooks.setdefault('checkpoint', dict(type='CheckpointHook', interval=1))
+    if cfg.default_hooks.checkpoint and cfg.default_hooks.checkpoint.type == 'CheckpointHook':
+        cfg.default_hooks.checkpoint.type = AtomicCheckpointHook.__name__
+    if cfg.get('optim_wrapper'):
+        cfg.optim_wrapper = in_bfloat16_where_better(cfg.optim_wrapper)
+    for loader in filter(None, map(cfg.get, LOADERS)):
+        loader.setdefault('collate_fn', dict(type='default_collate'))
+        # Upstream's scripts turn both on, and torch then fails or warns.
+        loader.persistent_workers = bool(loader.get('persistent_workers') and loader.get('num_workers'))
+        loader.pin_memory = bool(loader.get('pin_memory') and torch.cuda.is_available())
+    return cfg

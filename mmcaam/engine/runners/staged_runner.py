@@ -1,0 +1,197 @@
+"""The runner that configs name: it checks every stage, then runs them one after another."""
+
+import gc
+import itertools
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from mmengine.config import Config
+from mmengine.dist import barrier, is_main_process, sync_random_seed
+from mmengine.logging import print_log
+from mmengine.registry import DefaultScope
+from mmpretrain.registry import RUNNERS
+
+from mmcaam.compat.checkpoint_hook import latest_checkpoint
+from mmcaam.compat.checkpoints import read_checkpoint
+from mmcaam.compat.distributed import start_processes
+from mmcaam.structures.model_file import check_format
+from mmcaam.utils.errors import UserError
+from mmcaam.utils.files import explain_full_disk
+
+from ..checks.config_keys import check_config_keys
+from ..checks.preflight import check_testing, check_training, trial_model
+from ..incremental.step_hook import StepHook
+from ..run_directory import MODEL_FILE, earlier_results, set_aside, write_metrics, write_model
+from ..stage.data import StageData
+from ..stage.dataset_cache import DatasetCache
+from ..stage.step_data import StepData
+from .expansion import Stage, expand_stages
+from .trainer import StageRunner
+
+# mmengine shares logs between runners of one name, and its own names only change each second.
+_runner_numbers = itertools.count(1)
+
+
+@RUNNERS.register_module()
+class StagedRunner:
+    """Trains the config's ``stages`` and then the config itself. Each gets the ``model.pth`` before it.
+
+    It has what upstream's ``tools/train.py`` and ``tools/test.py`` ask of a runner.
+    """
+
+    def __init__(self, cfg: Config) -> None:
+        check_config_keys(cfg)
+        self.cfg = cfg
+        self.work_dir = Path(cfg.work_dir)
+        self.stages = expand_stages(cfg)
+        for stage in self.stages:
+            if stage.name or stage.step == 1:
+                check_config_keys(stage.cfg, f'stages.{stage.name}.' if stage.name else 'incremental.later.')
+        self._datasets = DatasetCache(decode_images=cfg.get('check_images', True))
+        start_processes(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg', {}))
+
+    @classmethod
+    def from_cfg(cls, cfg: Config | dict) -> Self:
+        return cls(cfg if isinstance(cfg, Config) else Config(cfg))
+
+    def train(self) -> Any:
+        """Train what is left to train, and return the last stage's model."""
+        first, checkpoint = self._resume_point()
+        seed = self._seed(checkpoint)
+        for stage in self.stages:
+            stage.cfg.randomness = {**stage.cfg.get('randomness', {}), 'seed': seed}
+        self._check_stages(first)
+        if not self.cfg.get('resume'):
+            self._keep_earlier_results()
+
+        for position in range(first, len(self.stages)):
+            cfg = self.stages[position].cfg
+            cfg.resume = position == first and checkpoint is not None
+            if cfg.resume:
+                cfg.load_from = str(checkpoint)
+            with explain_full_disk(self.work_dir):
+                model = self._train_stage(position)
+            gc.collect()
+        return model
+
+    def test(self) -> dict:
+        """Test the weights in ``load_from``, and write ``metrics.json``."""
+        runner = self._tester
+        metrics = runner.test()
+        if is_main_process():
+            write_metrics(runner.results_dir, metrics)
+        runner.close()
+        return metrics
+
+    @property
+    def test_evaluator(self) -> Any:
+        return self._tester.test_evaluator
+
+    @cached_property
+    def _tester(self) -> StageRunner:
+        source = self.cfg.get('load_from')
+        stage, previous_step_file = self._stage_that_wrote(Path(source or '').resolve())
+        stage.cfg.merge_from_dict(dict(resume=False, load_from=source, work_dir=str(self.work_dir)))
+        data = self._data(stage, previous_step_file)
+        with DefaultScope.overwrite_default_scope('mmpretrain'):
+            check_testing(data)
+        return self._build(stage, data)
+
+    def _stage_that_wrote(self, weights: Path) -> tuple[Stage, Path | None]:
+        """Return the step whose folder holds the weights, and the previous step's file in the same run."""
+        earlier = {stage.directory.name: stage for stage in self.stages[:-1] if stage.is_step}
+        stage = earlier.get(weights.parent.name, self.stages[-1])
+        run = weights.parents[1] if weights.parent.name in earlier else weights.parent
+        previous = stage.previous_step_file
+        if previous and previous.is_relative_to(self.work_dir):
+            previous = run / previous.relative_to(self.work_dir)
+        return stage, previous
+
+    def _data(self, stage: Stage, previous_step_file: Path | None = None) -> StageData:
+        if stage.step is None:
+            return StageData(stage.cfg, self._datasets)
+        return StepData(stage.cfg, self._datasets, stage.step, previous_step_file)
+
+    def _check_stages(self, first: int) -> None:
+        model = teacher = None
+        for position, stage in enumerate(self.stages):
+            with DefaultScope.overwrite_default_scope('mmpretrain'):
+                if position < first:
+                    model = trial_model(self._data(stage))
+                else:
+                    model = check_training(self._data(stage), model, teacher if stage.is_step else None)
+            if stage.is_step:
+                teacher = model
+
+    def _build(self, stage: Stage, data: StageData) -> StageRunner:
+        cfg = stage.cfg
+        cfg.experiment_name = f'{cfg.get("experiment_name") or stage.directory.name}_{next(_runner_numbers)}'
+        cfg.setdefault('default_scope', 'mmpretrain')
+        runner = StageRunner.from_cfg(cfg)
+        runner.data, runner.refits, runner.stored = data, [], {}
+        if stage.is_step and isinstance(data, StepData):
+            runner.step = StepHook(runner, data)
+            runner.register_hook(runner.step)
+        return runner
+
+    def _train_stage(self, position: int) -> Any:
+        stage = self.stages[position]
+        runner = self._build(stage, self._data(stage, stage.previous_step_file))
+        if position > 0:
+            runner.previous_file = self.stages[position - 1].directory / MODEL_FILE
+        runner.train()
+        metrics = runner.test_loop.run() if stage.cfg.get('test_dataloader') else None
+        entries = dict(runner.stored, refits=runner.refits, incremental=runner.step and runner.step.result())
+        if is_main_process():
+            if metrics is not None:
+                write_metrics(stage.directory, metrics)
+            # Written last: it marks the stage as finished.
+            write_model(stage.directory, runner.bare_model, runner.data, entries)
+            runner.logger.info(f'Saved {stage.directory / MODEL_FILE}')
+        barrier()
+        runner.close()
+        return runner.bare_model
+
+    def _resume_point(self) -> tuple[int, Path | None]:
+        """Return the first stage that has work left, and the checkpoint that it starts from."""
+        last = len(self.stages) - 1
+        if not self.cfg.get('resume'):
+            return 0, None
+        if self.cfg.get('load_from') and self.cfg.resume != 'auto':
+            checkpoint = Path(self.cfg.load_from)
+            positions = {stage.directory.resolve(): n for n, stage in enumerate(self.stages)}
+            return positions.get(checkpoint.resolve().parent, last), checkpoint
+        for position in reversed(range(len(self.stages))):
+            directory = self.stages[position].directory
+            if position < last and (directory / MODEL_FILE).exists():
+                return position + 1, None
+            if latest := latest_checkpoint(directory):
+                return position, latest
+        return 0, None
+
+    def _seed(self, checkpoint: Path | None) -> int:
+        """Return one seed for all stages. mmengine restores a checkpoint's only after seeding the sampler."""
+        if checkpoint is None:
+            seed = self.cfg.get('randomness', {}).get('seed')
+            return sync_random_seed() if seed is None else seed
+        content = read_checkpoint(checkpoint)
+        if 'optimizer' not in content:
+            raise UserError(
+                f'{checkpoint} holds no optimiser state to resume from. Give an epoch_*.pth, '
+                'or start from its weights with --cfg-options load_from=FILE.'
+            )
+        check_format(content['meta'], checkpoint)
+        return content['meta']['seed']
+
+    def _keep_earlier_results(self) -> None:
+        paths = earlier_results(self.work_dir, [stage.directory for stage in self.stages[:-1]])
+        source = Path(self.cfg.get('load_from') or '').resolve()
+        if any(source.is_relative_to(path.resolve()) for path in paths):
+            raise UserError(
+                f'This run would overwrite {self.cfg.load_from}, its own start. Use another --work-dir.'
+            )
+        barrier()
+        if paths and is_main_process():
+            print_log(f"Moved an earlier run's results to {set_aside(self.work_dir, paths)}.", 'current')
+        barrier()

@@ -1,0 +1,1 @@
+"""One stage: its data, and the context that its hooks get."""

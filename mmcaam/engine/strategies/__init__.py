@@ -1,0 +1,1 @@
+"""The interchangeable computations that hooks schedule."""
