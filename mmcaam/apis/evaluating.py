@@ -6,6 +6,8 @@ import torch
 
 from mmcaam.causal.probe import found_rarity
 from mmcaam.datasets.collections.collection import class_key
+from mmcaam.datasets.collections.groups import group_number
+from mmcaam.datasets.collections.reading import Reading
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
 from mmcaam.utils.errors import UserError, bullet_list
 
@@ -17,13 +19,24 @@ from .predictor import Predictor
 from .reporting import Contexts, Measurement, publish
 
 
-def evaluate(model: str | Path, data: str | Path, out: str | Path) -> dict[str, float]:
+def evaluate(
+    model: str | Path,
+    data: str | Path,
+    out: str | Path,
+    *,
+    images: str | Path | None = None,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    group_by: str | None = None,
+) -> dict[str, float]:
     """Measure a model on labelled images, write ``metrics.json`` and a report, and return figures.
 
     Where the data has parts, its ``test`` part is used, or else ``val``.
     """
     out = check_folder(out, (METRICS_FILE, REPORT_FILE, MODEL_FILE))
-    pictures, predictor = evaluation_pictures(data, 'test'), Predictor.load(model)
+    reading = Reading(images, path_column, label_column, encoding, group_by)
+    pictures, predictor = evaluation_pictures(data, 'test', reading), Predictor.load(model)
     labels = {class_key(name): label for label, name in enumerate(predictor.file.classes)}
     known = [picture for picture in pictures if class_key(picture.label) in labels]
     if not known:
@@ -34,7 +47,10 @@ def evaluate(model: str | Path, data: str | Path, out: str | Path) -> dict[str, 
     unknown = sorted({picture.label for picture in pictures if class_key(picture.label) not in labels})
     left_out = counted(len(pictures) - len(known), 'image')
     notes = [f'Left out {left_out} of classes that the model lacks: {", ".join(unknown)}.'] if unknown else []
-    samples = [Sample(path, labels[class_key(label)], context, 0) for path, label, context in known]
+    samples = [
+        Sample(path, labels[class_key(label)], context, 0, group_number(group))
+        for path, label, context, group in known
+    ]
     assessment = Assessment.of_model(predictor, samples)
     tell_skipped(predictor.faults.values())
     for note in notes:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mmcaam.compat.checkpoint_hook import POINTER
+from mmcaam.datasets.collections.reading import Reading
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_count, require_range
@@ -39,6 +40,11 @@ def fit(
     epochs: int | None = None,
     seed: int = 0,
     resume: bool = False,
+    images: str | Path | None = None,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    group_by: str | None = None,
 ) -> Path:
     """Train on a folder or a CSV list, and return the path of ``model.pth``.
 
@@ -48,7 +54,7 @@ def fit(
     if image_size is not None:
         require_range('--image-size', image_size, 16, 1024)
     out = _checked_out(out, seed, resume)
-    intake = take_in(data, val, [])
+    intake = take_in(data, val, [], Reading(images, path_column, label_column, encoding, group_by))
     recipe.prior_for(intake.classes)
     return _run(intake, recipe, find_backbone(str(backbone), image_size), out, seed, resume)
 
@@ -64,6 +70,11 @@ def extend(
     epochs: int | None = None,
     seed: int = 0,
     resume: bool = False,
+    images: str | Path | None = None,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    group_by: str | None = None,
 ) -> Path:
     """Give a model from ``fit`` new classes or more images, and return the path of the new ``model.pth``.
 
@@ -93,7 +104,7 @@ def extend(
     out = _checked_out(out, seed, resume)
     if path == (out / MODEL_FILE).resolve():
         raise UserError(f'This would overwrite {model}, its own start. Give another --out.')
-    intake = take_in(data, val, file.classes)
+    intake = take_in(data, val, file.classes, Reading(images, path_column, label_column, encoding, group_by))
     recipe.prior_for(intake.classes)
     steps = file.incremental['steps'] if file.incremental else [len(file.classes)]
     return _run(intake, recipe, backbone_of(file, path), out, seed, resume, path, tuple(steps))

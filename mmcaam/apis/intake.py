@@ -2,13 +2,15 @@
 
 import json
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from mmcaam.datasets.collections.collection import Picture, class_key, class_names, read_collection
+from mmcaam.datasets.collections.groups import group_number
+from mmcaam.datasets.collections.reading import Reading
 from mmcaam.datasets.collections.survey import survey_images
 from mmcaam.utils.errors import UserError, bullet_list
 
@@ -18,12 +20,13 @@ MAX_CLASSES = 5000
 
 
 class Sample(NamedTuple):
-    """A readable image. Its copies have the same ``identity``."""
+    """A readable image. Its copies share its ``identity``, and its declared repeat shots its ``group``."""
 
     path: Path
     label: int
     context: str
     identity: int
+    group: int | None = None
 
 
 @dataclass
@@ -41,36 +44,67 @@ class Intake:
     def annotations(self, part: str) -> str:
         """Return a part in the JSON of OpenMMLab's ``BaseDataset``."""
         samples = [
-            dict(img_path=str(path.absolute()), gt_label=label, context=context or None, identity=identity)
-            for path, label, context, identity in self.parts[part]
+            dict(
+                img_path=str(path.absolute()),
+                gt_label=label,
+                context=context or None,
+                identity=identity,
+                group=group,
+            )
+            for path, label, context, identity, group in self.parts[part]
         ]
         return json.dumps(dict(metainfo=dict(classes=self.classes), data_list=samples), indent=1)
 
     def hold_out(self, share: float, seed: int) -> list[Sample]:
-        """Move a share of each class out of training, copies together, but never all of a class."""
+        """Move a share of each class out of training, copies and groups together, but never all of one."""
+        samples = self.parts['train']
+        units = _inseparable(samples)
         by_class: dict[int, set[int]] = defaultdict(set)
-        for sample in self.parts['train']:
-            by_class[sample.label].add(sample.identity)
-        owners = Counter(identity for identities in by_class.values() for identity in identities)
+        classes_of: dict[int, set[int]] = defaultdict(set)
+        for sample, unit in zip(samples, units, strict=True):
+            by_class[sample.label].add(unit)
+            classes_of[unit].add(sample.label)
+        # Copies under two labels measure nothing, while one patient may well show two classes.
+        grouped = {unit for sample, unit in zip(samples, units, strict=True) if sample.group is not None}
+        left = {label: len(members) for label, members in by_class.items()}
         rng, chosen = random.Random(seed), set()
-        for identities in by_class.values():
-            own = sorted(identity for identity in identities if owners[identity] == 1)
-            chosen.update(rng.sample(own, max(round(share * len(own)), len(own) > 1)))
-        held = [sample for sample in self.parts['train'] if sample.identity in chosen]
-        self.parts['train'] = [sample for sample in self.parts['train'] if sample.identity not in chosen]
-        return held
+        for label, members in by_class.items():
+            own = sorted(unit for unit in members if len(classes_of[unit]) == 1 or unit in grouped)
+            wanted = max(round(share * len(own)), len(own) > 1) - (len(members) - left[label])
+            for unit in rng.sample(sorted(set(own) - chosen), max(wanted, 0)):
+                if all(left[owner] > 1 for owner in classes_of[unit]):
+                    chosen.add(unit)
+                    left.update({owner: left[owner] - 1 for owner in classes_of[unit]})
+        self.parts['train'] = [
+            sample for sample, unit in zip(samples, units, strict=True) if unit not in chosen
+        ]
+        return [sample for sample, unit in zip(samples, units, strict=True) if unit in chosen]
 
 
-def evaluation_pictures(source: str | Path, preferred: str) -> list[Picture]:
+def _inseparable(samples: Sequence[Sample]) -> list[int]:
+    """Return a number for each sample, which all share that are linked by copies and groups."""
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and only needed here.
+
+    linked = DisjointSet(sample.identity for sample in samples)
+    firsts: dict[int, int] = {}
+    for sample in samples:
+        if sample.group is not None:
+            linked.merge(firsts.setdefault(sample.group, sample.identity), sample.identity)
+    return [linked[sample.identity] for sample in samples]
+
+
+def evaluation_pictures(source: str | Path, preferred: str, reading: Reading | None = None) -> list[Picture]:
     """Return the ``preferred`` part of the data, or else the part that is least likely to be trained on."""
-    parts = read_collection(Path(source).expanduser())
+    parts = read_collection(Path(source).expanduser(), reading)
     return next(parts[name] for name in (preferred, 'test', 'val', 'train') if parts[name])
 
 
-def take_in(data: str | Path, val: str | Path | None, known_classes: Sequence[str]) -> Intake:
+def take_in(
+    data: str | Path, val: str | Path | None, known_classes: Sequence[str], reading: Reading | None = None
+) -> Intake:
     """Read and check the images. Classes that are not known come after those that are."""
-    pictures = read_collection(Path(data).expanduser())
-    pictures['use'] = evaluation_pictures(val, 'val') if val else []
+    pictures = read_collection(Path(data).expanduser(), reading)
+    pictures['use'] = evaluation_pictures(val, 'val', reading) if val else []
     _check_classes(data, list(class_names(pictures['train'], known_classes).values()))
     faults, identities = survey_images([picture.path for part in pictures.values() for picture in part])
     tell_skipped(faults.values())
@@ -84,19 +118,49 @@ def take_in(data: str | Path, val: str | Path | None, known_classes: Sequence[st
     labels, trained = {key: label for label, key in enumerate(names)}, {identities[p.path] for p in readable}
     for part, members in pictures.items():
         intake.parts[part], left_out = [], []
-        for path, label, context in (member for member in members if member.path in identities):
+        for path, label, context, group in (member for member in members if member.path in identities):
             if class_key(label) not in labels:
                 left_out.append(f"{path}: no training image is of its class '{label}'")
             elif part != 'train' and identities[path] in trained:
                 left_out.append(f'{path}: a copy of a training image')
             else:
-                intake.parts[part].append(Sample(path, labels[class_key(label)], context, identities[path]))
+                sample = Sample(
+                    path, labels[class_key(label)], context, identities[path], group_number(group)
+                )
+                intake.parts[part].append(sample)
         if left_out:
             tell(f'Left {counted(len(left_out), "image")} out of the evaluation:\n{bullet_list(left_out)}')
             intake.skipped += left_out
     if val and not intake.parts['use']:
         raise UserError(f'No image of --val {val} is left. Give new images of the same classes.')
+    _tell_groups(intake, reading.group_by if reading else None)
     return intake
+
+
+def _tell_groups(intake: Intake, group_by: str | None) -> None:
+    groups = [sample.group for sample in intake.parts['train'] if sample.group is not None]
+    if group_by and not groups:
+        fix = (
+            "Put each object's images in a folder of their own, inside their class's, or give a pattern."
+            if group_by == 'folder'
+            else "It is searched for in the path from the class's folder on, or as the list gives it."
+        )
+        raise UserError(
+            f'--group-by {group_by} finds no group, as in {intake.parts["train"][0].path}.\n{fix}'
+        )
+    if not groups:
+        return
+    trained, alone = set(groups), len(intake.parts['train']) - len(groups)
+    tell(
+        f'The training images are in {counted(len(trained), "group")}'
+        + (f', but for {alone:,} that are in none.' if alone else '.')
+    )
+    others = [sample for part, samples in intake.parts.items() if part != 'train' for sample in samples]
+    if leaked := [sample.path for sample in others if sample.group in trained]:
+        tell(
+            f'Training images share a group with {counted(len(leaked), "image")} of the evaluation, which '
+            f'flatters the model. Keep each group in one part:\n{bullet_list(leaked)}'
+        )
 
 
 def _check_classes(data: str | Path, classes: Sequence[str]) -> None:

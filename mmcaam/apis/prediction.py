@@ -1,8 +1,5 @@
 """``predict`` and ``explain``."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,17 +9,15 @@ from torch import Tensor
 from mmcaam.datasets.readers.image_folder import images_below
 from mmcaam.models.attention import attention_maps
 from mmcaam.utils.errors import UserError, bullet_list, require_count, require_range
-from mmcaam.utils.files import atomic_path
 from mmcaam.visualization.pictures import beside_attention
 
 from .messages import tell_skipped
 from .outputs import check_file, check_folder, writing_to
 from .predictor import Predictor
+from .spreadsheet import Rows, spreadsheet_text, write_spreadsheet
 
 Paths = str | Path | Iterable[str | Path]
 PREDICTIONS_FILE = 'predictions.csv'
-# A spreadsheet takes a cell that starts so for a formula.
-FORMULA_START = re.compile(r'\s*[=+\-@]|[\t\r]')
 
 
 class Prediction(NamedTuple):
@@ -53,7 +48,7 @@ def predict(
             predictions += best if best[0].score >= threshold else [best[0]._replace(label=None)]
     tell_skipped(predictor.faults.values())
     if out:
-        _write_csv(out, csv_text(predictions))
+        write_spreadsheet(out, _rows(predictions))
     return predictions
 
 
@@ -75,33 +70,20 @@ def explain(model: str | Path, paths: Paths, out: str | Path) -> list[Path]:
             with writing_to(out):
                 beside_attention(pictures[row], maps[row]).save(drawn[-1])
     tell_skipped(predictor.faults.values())
-    _write_csv(out / PREDICTIONS_FILE, csv_text(predictions, [path.name for path in drawn]))
+    write_spreadsheet(out / PREDICTIONS_FILE, _rows(predictions, [path.name for path in drawn]))
     return drawn
 
 
 def csv_text(predictions: Sequence[Prediction], pictures: Sequence[str] = ()) -> str:
     """Return the columns path, label and score, and any ``picture``."""
-    rows = [['path', 'label', 'score']]
-    rows += [
-        [_as_text(str(path)), _as_text(label or ''), f'{score:.6f}'] for path, label, score in predictions
-    ]
-    if pictures:
-        rows = [[*row, picture] for row, picture in zip(rows, ['picture', *pictures], strict=True)]
-    text = io.StringIO()
-    # Quoted if need be for either separator, since a spreadsheet may also split at semicolons.
-    quoting = csv.QUOTE_ALL if any(re.search('[;\t\r]', cell) for row in rows for cell in row) else 0
-    csv.writer(text, lineterminator='\n', quoting=quoting).writerows(rows)  # type: ignore[arg-type]
-    return text.getvalue().encode(errors='backslashreplace').decode()
+    return spreadsheet_text(_rows(predictions, pictures))
 
 
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if FORMULA_START.match(cell) else cell
-
-
-def _write_csv(path: Path, text: str) -> None:
-    # Excel reads UTF-8 only after a byte order mark.
-    with writing_to(path.parent), atomic_path(path) as partial:
-        partial.write_bytes(text.encode('ascii' if text.isascii() else 'utf-8-sig'))
+def _rows(predictions: Sequence[Prediction], pictures: Sequence[str] = ()) -> Rows:
+    rows: list[Sequence[object]] = [Prediction._fields, *predictions]
+    return (
+        [[*row, name] for row, name in zip(rows, ['picture', *pictures], strict=True)] if pictures else rows
+    )
 
 
 def _image_files(paths: Paths) -> list[Path]:

@@ -7,12 +7,26 @@ from typing import Any
 
 from mmcaam.utils.errors import UserError
 
-DATA_HELP = 'a folder with a folder for each class, or a CSV list with the columns path and label'
-
 
 def given(args: argparse.Namespace) -> dict[str, Any]:
     """Return the arguments that were given, so that defaults stand only in the functions."""
     return {name: value for name, value in vars(args).items() if value is not None and name != 'run'}
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        'data', help='a folder with a folder for each class, or a CSV list with the columns path and label'
+    )
+    flags = parser.add_argument_group('reading the data')
+    flags.add_argument('--images', metavar='DIR', help="where a list's paths start; by default its folder")
+    flags.add_argument('--path-column', metavar='NAME', help="the heading of a list's file names or ids")
+    flags.add_argument('--label-column', metavar='NAME', help="the heading of a list's labels")
+    flags.add_argument('--encoding', help="a list's, such as windows-1252 or utf-16; UTF-8 by default")
+    flags.add_argument(
+        '--group-by',
+        metavar='folder|PATTERN',
+        help='which images show one object: those in one folder, or with one match of a regular expression',
+    )
 
 
 def add_model_and_images(parser: argparse.ArgumentParser) -> None:

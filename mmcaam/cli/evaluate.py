@@ -2,12 +2,12 @@
 
 import argparse
 
-from .common import DATA_HELP, given
+from .common import add_data, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('model', help='a model.pth')
-    parser.add_argument('data', help=DATA_HELP)
+    add_data(parser)
     parser.add_argument('--out', required=True, help='a new folder for metrics.json and report.html')
 
 

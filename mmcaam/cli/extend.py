@@ -2,13 +2,13 @@
 
 import argparse
 
-from .common import DATA_HELP, given
+from .common import add_data, given
 from .fit import add_training_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('model', help='a model.pth from fit or extend')
-    parser.add_argument('data', help=DATA_HELP)
+    add_data(parser)
     add_training_arguments(parser)
 
 

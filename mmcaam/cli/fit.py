@@ -2,11 +2,11 @@
 
 import argparse
 
-from .common import DATA_HELP, given
+from .common import add_data, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('data', help=DATA_HELP)
+    add_data(parser)
     add_training_arguments(parser)
     parser.add_argument('--method', help='plain, caam, tde, caam+tde, or by default auto')
     parser.add_argument('--strength', type=float, help='how much to do against backgrounds; 1 by default')

@@ -11,6 +11,8 @@ from mmcaam.utils.errors import UserError
 SEPARATORS = ',;\t|'
 # A header further down than this is no title's fault.
 MAX_TITLE_LINES = 20
+# A spreadsheet takes a cell that starts so for a formula.
+FORMULA_START = re.compile(r'\s*[=+\-@]|[\t\r]')
 
 
 def read_table(
@@ -18,14 +20,19 @@ def read_table(
     names: Sequence[str],
     optional: Sequence[str] = (),
     other_headings: Mapping[str, Sequence[str]] | None = None,
+    chosen: Mapping[str, str | None] | None = None,
+    encoding: str | None = None,
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield each row's line number, and its cells in the named and the optional columns.
 
     The header is the first line that has all the names, in any letter case. Where it lacks one, one of its
     ``other_headings`` will do. Empty rows are passed over.
     """
+    renamed = {name: _plain(heading) for name, heading in (chosen or {}).items() if heading}
+    wanted = [*names, *optional]
+    names = [renamed.get(name, name) for name in names]
     try:
-        lines = io.StringIO(file.read_text(encoding='utf-8-sig')).readlines()
+        lines = io.StringIO(file.read_text(encoding=encoding or 'utf-8-sig')).readlines()
         start, separator, header = _find_header(file, lines, names, other_headings or {})
         columns = _columns(file, header, [*names, *optional], other_headings or {})
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
@@ -38,11 +45,16 @@ def read_table(
                     f'{file}, line {line} has more cells than the header. Quote any {separator!r}.'
                 )
             by_heading = dict(zip(header, cells, strict=False))
-            yield line, {name: by_heading.get(heading, '') for name, heading in columns.items()}
+            yield line, {name: by_heading.get(columns[renamed.get(name, name)], '') for name in wanted}
     except UnicodeDecodeError as error:
         raise UserError(f'{file} is not UTF-8 text. Save it as CSV in UTF-8.') from error
     except csv.Error as error:
         raise UserError(f'{file} is not CSV ({error}). Look for a quote that is not closed.') from error
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would take for a formula."""
+    return f"'{cell}" if FORMULA_START.match(cell) else cell
 
 
 def whole_number(cell: str) -> int | None:

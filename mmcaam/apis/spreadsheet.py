@@ -1,0 +1,38 @@
+"""CSV in which a spreadsheet runs nothing."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from mmcaam.datasets.collections.table import as_text
+from mmcaam.utils.files import atomic_path
+
+from .outputs import writing_to
+
+Rows = Iterable[Iterable[object]]
+
+
+def spreadsheet_text(rows: Rows) -> str:
+    """Return rows, the header first, as CSV. A float gets six decimals, and None an empty cell."""
+    cells = [list(map(_cell, row)) for row in rows]
+    text = io.StringIO()
+    # Quoted if need be for either separator, since a spreadsheet may also split at semicolons.
+    quoting = csv.QUOTE_ALL if any(re.search('[;\t\r]', cell) for row in cells for cell in row) else 0
+    csv.writer(text, lineterminator='\n', quoting=quoting).writerows(cells)  # type: ignore[arg-type]
+    return text.getvalue().encode(errors='backslashreplace').decode()
+
+
+def write_spreadsheet(path: Path, rows: Rows) -> None:
+    """Write :func:`spreadsheet_text`. The reader of lists gives back each text as it was."""
+    text = spreadsheet_text(rows)
+    # Excel reads UTF-8 only after a byte order mark.
+    with writing_to(path.parent), atomic_path(path) as partial:
+        partial.write_bytes(text.encode('ascii' if text.isascii() else 'utf-8-sig'))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f'{value:.6f}'
+    return '' if value is None else as_text(str(value))

@@ -1,0 +1,35 @@
+"""What the user says about how to read a collection."""
+
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmcaam.utils.errors import UserError
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The flags of the same names, which ``fit``, ``extend`` and ``evaluate`` share. None is the default."""
+
+    images: str | Path | None = None
+    path_column: str | None = None
+    label_column: str | None = None
+    encoding: str | None = None
+    group_by: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.images is not None and not Path(self.images).expanduser().is_dir():
+            raise UserError(f'--images {self.images} is not a folder. Check its path.')
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or 'utf-8')
+            re.compile(self.group_by or '')
+        except LookupError as error:
+            raise UserError(
+                f'--encoding {self.encoding} is unknown. Give one such as windows-1252 or utf-16.'
+            ) from error
+        except re.error as error:
+            raise UserError(
+                f"--group-by {self.group_by!r} is neither 'folder' nor a regular expression: {error}.\n"
+                r"Give one such as 'patient\d+'."
+            ) from error
