@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.datasets.collections.reading import Reading
+from mmcaam.datasets.paths import user_path
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_count, require_range
@@ -54,7 +55,7 @@ def fit(
     if image_size is not None:
         require_range('--image-size', image_size, 16, 1024)
     out = _checked_out(out, seed, resume)
-    intake = take_in(data, val, [], Reading(images, path_column, label_column, encoding, group_by))
+    intake = take_in(data, val, [], Reading(images, path_column, label_column, encoding, group_by), out)
     recipe.prior_for(intake.classes)
     return _run(intake, recipe, find_backbone(str(backbone), image_size), out, seed, resume)
 
@@ -80,7 +81,7 @@ def extend(
 
     The arguments are the flags of ``mmcaam extend``. Those left out stay as they were in ``fit``.
     """
-    path = Path(model).expanduser().resolve()
+    path = user_path(model).resolve()
     file = ModelFile.load(path)
     if file.recipe is None:
         raise UserError(
@@ -104,7 +105,9 @@ def extend(
     out = _checked_out(out, seed, resume)
     if path == (out / MODEL_FILE).resolve():
         raise UserError(f'This would overwrite {model}, its own start. Give another --out.')
-    intake = take_in(data, val, file.classes, Reading(images, path_column, label_column, encoding, group_by))
+    intake = take_in(
+        data, val, file.classes, Reading(images, path_column, label_column, encoding, group_by), out
+    )
     recipe.prior_for(intake.classes)
     steps = file.incremental['steps'] if file.incremental else [len(file.classes)]
     return _run(intake, recipe, backbone_of(file, path), out, seed, resume, path, tuple(steps))
@@ -113,7 +116,7 @@ def extend(
 def _checked_out(out: str | Path, seed: int, resume: bool) -> Path:
     require_count('--seed', seed, minimum=0)
     require_range('--seed', seed, 0, 2**32 - 1)
-    resumes = resume and (Path(out).expanduser() / TRAIN_LIST).exists()
+    resumes = resume and (user_path(out) / TRAIN_LIST).exists()
     return check_folder(out, () if resumes else RUN_FILES, ', or continue that run with --resume')
 
 

@@ -2,21 +2,31 @@
 
 import json
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from mmcaam.datasets.collections.collection import Picture, class_key, class_names, read_collection
+from mmcaam.datasets.collections.collection import (
+    Collection,
+    Picture,
+    class_key,
+    class_names,
+    read_collection,
+)
 from mmcaam.datasets.collections.groups import group_number
+from mmcaam.datasets.collections.picture import spellings
 from mmcaam.datasets.collections.reading import Reading
 from mmcaam.datasets.collections.survey import survey_images
+from mmcaam.datasets.paths import user_path
 from mmcaam.utils.errors import UserError, bullet_list
 
-from .messages import counted, tell, tell_skipped
+from .messages import MAX_LISTED, counted, tell, tell_skipped
 
 MAX_CLASSES = 5000
+MAX_CLASSES_SHOWN = 100
+LIST_ADVICE = 'Give --images the folder that its paths start from, or --path-column the column that has them'
 
 
 class Sample(NamedTuple):
@@ -67,7 +77,7 @@ class Intake:
         # Copies under two labels measure nothing, while one patient may well show two classes.
         grouped = {unit for sample, unit in zip(samples, units, strict=True) if sample.group is not None}
         left = {label: len(members) for label, members in by_class.items()}
-        rng, chosen = random.Random(seed), set()
+        rng, chosen = random.Random(seed), set[int]()
         for label, members in by_class.items():
             own = sorted(unit for unit in members if len(classes_of[unit]) == 1 or unit in grouped)
             wanted = max(round(share * len(own)), len(own) > 1) - (len(members) - left[label])
@@ -95,26 +105,49 @@ def _inseparable(samples: Sequence[Sample]) -> list[int]:
 
 def evaluation_pictures(source: str | Path, preferred: str, reading: Reading | None = None) -> list[Picture]:
     """Return the ``preferred`` part of the data, or else the part that is least likely to be trained on."""
-    parts = read_collection(Path(source).expanduser(), reading)
-    return next(parts[name] for name in (preferred, 'test', 'val', 'train') if parts[name])
+    reading = reading or Reading()
+    reading.require_list(source)
+    return _part_to_measure(_read(source, reading), preferred)
+
+
+def _read(source: str | Path, reading: Reading, out: Path | None = None) -> Collection:
+    collection = read_collection(user_path(source), reading, out)
+    if collection.passed_over:
+        tell(f'Passed over in {source}:\n{bullet_list(collection.passed_over, MAX_LISTED)}')
+    return collection
+
+
+def _part_to_measure(collection: Collection, preferred: str) -> list[Picture]:
+    return next(collection[name] for name in (preferred, 'test', 'val', 'train') if collection[name])
 
 
 def take_in(
-    data: str | Path, val: str | Path | None, known_classes: Sequence[str], reading: Reading | None = None
+    data: str | Path,
+    val: str | Path | None,
+    known_classes: Sequence[str],
+    reading: Reading | None = None,
+    out: Path | None = None,
 ) -> Intake:
     """Read and check the images. Classes that are not known come after those that are."""
-    pictures = read_collection(Path(data).expanduser(), reading)
-    pictures['use'] = evaluation_pictures(val, 'val', reading) if val else []
-    _check_classes(data, list(class_names(pictures['train'], known_classes).values()))
+    reading = reading or Reading()
+    reading.require_list(*filter(None, (data, val)))
+    pictures = _read(data, reading, out)
+    pictures['use'] = _part_to_measure(_read(val, reading, out), 'val') if val else []
+    listed = class_names(pictures['train'], known_classes)
+    _check_classes(data, list(listed.values()))
+    _tell_classes(pictures['train'], listed, len(known_classes))
     faults, identities = survey_images([picture.path for part in pictures.values() for picture in part])
     tell_skipped(faults.values())
     readable = [picture for picture in pictures['train'] if picture.path in identities]
     if not readable:
-        raise UserError(f'{data} has no training image that can be read. Check its files and paths.')
+        advice = 'Check its files' if user_path(data).is_dir() else LIST_ADVICE
+        raise UserError(f'{data} has no training image that can be read. {advice}.')
     names = class_names(readable, known_classes)
+    if lost := [name for key, name in listed.items() if key not in names]:
+        tell(f'Left out these classes, which have no readable image:\n{bullet_list(lost, MAX_LISTED)}')
     _check_classes(data, list(names.values()))
 
-    intake = Intake(list(names.values()), {}, list(faults.values()))
+    intake = Intake(list(names.values()), {}, [*faults.values(), *pictures.passed_over])
     labels, trained = {key: label for label, key in enumerate(names)}, {identities[p.path] for p in readable}
     for part, members in pictures.items():
         intake.parts[part], left_out = [], []
@@ -133,8 +166,23 @@ def take_in(
             intake.skipped += left_out
     if val and not intake.parts['use']:
         raise UserError(f'No image of --val {val} is left. Give new images of the same classes.')
-    _tell_groups(intake, reading.group_by if reading else None)
+    _tell_groups(intake, reading.group_by)
     return intake
+
+
+def _tell_classes(pictures: Sequence[Picture], names: dict[str, str], known: int) -> None:
+    """Show what was taken for the classes, while a mistake has cost no time."""
+    counts, spelt = Counter(picture.label for picture in pictures), spellings(pictures)
+    lines = []
+    for number, (key, name) in enumerate(names.items()):
+        if key in spelt:
+            others = ', '.join(repr(label) for label in spelt[key] if label != name)
+            lines.append(
+                f'{name}: {sum(counts[label] for label in spelt[key]):,}'
+                + (' (new)' if known and number >= known else '')
+                + (f', also spelt {others}' if others else '')
+            )
+    tell(f'Classes and their training images:\n{bullet_list(lines, MAX_CLASSES_SHOWN)}')
 
 
 def _tell_groups(intake: Intake, group_by: str | None) -> None:

@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from mmcaam.datasets.paths import user_path
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import explain_full_disk
 
 REPORT_FILE = 'report.html'
 
 
-def check_folder(out: str | Path, names: Iterable[str], advice: str = '') -> Path:
+def check_folder(out: str | Path, names: Iterable[str], advice: str = '', flag: str = '--out') -> Path:
     """Refuse a folder that cannot be written, or that already holds one of ``names``."""
-    out = Path(out).expanduser()
+    out = user_path(out)
     nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
     if not nearest.is_dir():
-        raise UserError(f'{nearest} is a file, where --out needs a folder. Give another.')
+        raise UserError(f'{nearest} is a file, where {flag} needs a folder. Give another.')
     if not os.access(nearest, os.W_OK):
-        raise UserError(f'{nearest} cannot be written to. Give another --out.')
+        raise UserError(f'{nearest} cannot be written to. Give another {flag}.')
     if taken := [name for name in names if (out / name).exists()]:
         raise UserError(f"{out} already holds another run's {taken[0]}. Give another --out{advice}.")
     return out
@@ -26,7 +27,7 @@ def check_folder(out: str | Path, names: Iterable[str], advice: str = '') -> Pat
 
 def check_file(out: str | Path, suffix: str) -> Path:
     """The suffix keeps a slip from replacing a model or an image."""
-    out = Path(out).expanduser()
+    out = user_path(out)
     if out.suffix.lower() != suffix or out.is_dir():
         raise UserError(f'--out must be a file that ends in {suffix}, not {out}.')
     check_folder(out.parent, [])

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from mmcaam.datasets.paths import user_path
 from mmcaam.datasets.readers.image_folder import images_below
 from mmcaam.models.attention import attention_maps
 from mmcaam.utils.errors import UserError, bullet_list, require_count, require_range
 from mmcaam.visualization.pictures import beside_attention
 
-from .messages import tell_skipped
+from .messages import counted, tell, tell_skipped
 from .outputs import check_file, check_folder, writing_to
 from .predictor import Predictor
+from .sorting import sort_images
 from .spreadsheet import Rows, spreadsheet_text, write_spreadsheet
 
 Paths = str | Path | Iterable[str | Path]
@@ -29,19 +31,27 @@ class Prediction(NamedTuple):
 
 
 def predict(
-    model: str | Path, paths: Paths, top_k: int = 1, out: str | Path | None = None, threshold: float = 0.0
+    model: str | Path,
+    paths: Paths,
+    top_k: int = 1,
+    out: str | Path | None = None,
+    threshold: float = 0.0,
+    *,
+    sort_into: str | Path | None = None,
 ) -> list[Prediction]:
     """Classify image files, and the images at any depth in folders. Unreadable ones are listed and skipped.
 
     Args:
         top_k: The number of classes for each image, the likeliest first.
-        out: A CSV file to write.
+        out: A CSV file to write. It replaces only an earlier prediction.
         threshold: An image whose best score is lower gets one prediction, without a label.
+        sort_into: A folder that gets a copy of each image, in a folder for its label.
     """
     require_count('--top-k', top_k)
     require_range('--threshold', threshold, 0, 1)
-    out = None if out is None else check_file(out, '.csv')
-    files, predictor, predictions = _image_files(paths), Predictor.load(model), []
+    out = None if out is None else _checked_csv(out)
+    sort_into = None if sort_into is None else check_folder(sort_into, [], flag='--sort-into')
+    files, predictor, predictions = _image_files(paths, sort_into), Predictor.load(model), []
     for group, pictures in predictor.batches(files, 'Predicting'):
         for path, scores in zip(group, _scores(predictor, pictures), strict=True):
             best = _likeliest(path, scores, predictor.file.classes, top_k)
@@ -49,6 +59,12 @@ def predict(
     tell_skipped(predictor.faults.values())
     if out:
         write_spreadsheet(out, _rows(predictions))
+    if sort_into:
+        labels: dict[Path, str | None] = {}
+        for path, label, _ in predictions:
+            labels.setdefault(path, label)
+        sort_images(labels, predictor.file.classes, sort_into)
+        tell(f'Sorted {counted(len(labels), "image")} into {sort_into}')
     return predictions
 
 
@@ -86,11 +102,26 @@ def _rows(predictions: Sequence[Prediction], pictures: Sequence[str] = ()) -> Ro
     )
 
 
-def _image_files(paths: Paths) -> list[Path]:
-    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | Path) else paths)]
+def _checked_csv(out: str | Path) -> Path:
+    out = check_file(out, '.csv')
+    if out.exists():
+        with out.open(encoding='utf-8-sig', errors='replace') as file:
+            header = file.readline(100).strip().replace('"', '')
+        if out.stat().st_size and header != ','.join(Prediction._fields):
+            raise UserError(f'{out} exists, and is no earlier prediction. Give another --out, or delete it.')
+    return out
+
+
+def _image_files(paths: Paths, out: Path | None = None) -> list[Path]:
+    """List the images, without those in the command's own folder."""
+
+    def is_out(folder: Path) -> bool:
+        return out is not None and folder.resolve() == out.resolve()
+
+    given = [user_path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
     if missing := [path for path in given if not path.exists()]:
         raise UserError(f'These files or folders do not exist. Check their paths:\n{bullet_list(missing)}')
-    files = [file for path in given for file in (images_below(path) if path.is_dir() else [path])]
+    files = [file for path in given for file in (images_below(path, is_out) if path.is_dir() else [path])]
     if not files:
         raise UserError('There are no images there. Give image files, or folders that hold some.')
     return files

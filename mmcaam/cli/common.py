@@ -15,7 +15,7 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        'data', help='a folder with a folder for each class, or a CSV list with the columns path and label'
+        'data', help='a folder of class folders, a CSV list with the columns path and label, or a JSON export'
     )
     flags = parser.add_argument_group('reading the data')
     flags.add_argument('--images', metavar='DIR', help="where a list's paths start; by default its folder")

@@ -10,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--top-k', type=int, metavar='K', help='rows for each image; 1 by default')
     parser.add_argument('--threshold', type=float, help='leave the label empty if the best score is lower')
     parser.add_argument('--out', metavar='FILE.csv', help='where to write; standard output by default')
+    parser.add_argument('--sort-into', metavar='DIR', help='also copy each image into a folder for its label')
 
 
 def run(args: argparse.Namespace) -> None:

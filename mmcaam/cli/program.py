@@ -2,6 +2,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from types import TracebackType
 
 from mmcaam import __version__
 from mmcaam.utils.errors import UserError
@@ -9,6 +10,8 @@ from mmcaam.utils.errors import UserError
 from . import attention, demo, evaluate, explain, export, extend, fit, predict, sweep, test, train
 
 COMMANDS = (fit, extend, predict, evaluate, explain, export, demo, train, test, sweep, attention)
+# What a shell reports of a program that SIGPIPE ended.
+BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -23,7 +26,23 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
     try:
         args.run(args)
-    except UserError as error:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # As after `| head`. Python flushes once more when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(BROKEN_PIPE)
+    except KeyboardInterrupt:
+        print('\nStopped.' + ' Add --resume to continue.' * hasattr(args, 'resume'), file=sys.stderr)
+        if not os.environ.get('MMCAAM_TRACEBACK'):
+            sys.excepthook = _quiet_on_interrupt
+        # Python then ends by the signal, so that a shell's loop of commands stops too.
+        raise
+    except (UserError, PermissionError) as error:
         if os.environ.get('MMCAAM_TRACEBACK'):
             raise
         sys.exit(f'error: {error}')
+
+
+def _quiet_on_interrupt(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    if not isinstance(error, KeyboardInterrupt):
+        sys.__excepthook__(kind, error, trace)

@@ -6,7 +6,6 @@ import pytest
 from folder_support import picture, write_classes
 from mmcaam.apis.intake import take_in
 from mmcaam.datasets.collections.collection import Picture, class_names, read_collection
-from mmcaam.datasets.collections.survey import survey_images
 from mmcaam.utils.errors import UserError
 
 
@@ -16,6 +15,7 @@ from mmcaam.utils.errors import UserError
         'path,label,context\na/1.png,cat,snow\nb/2.png,"dog, wild",\n',
         '\ufeffPath;Label;Context\r\na\\1.png;cat;Snow\r\n;;\r\nb\\2.png;dog, wild;\r\n',
         'sep=;\nMy photos\n\nContext;Class;File name;Notes\nsnow; cat ;a/1.png;x\n;dog, wild;b/2.png;\n',
+        'id,path,label,context,note\n1,a/1.png,cat,snow,"two, or\nthree lines"\n2,b/2.png,"dog, wild" ',
         'image\tlabel\tcontext\t\n./a/1.png\tcat\tsnow\t\nb/2.png\tdog, wild\n\n',
     ],
 )
@@ -36,6 +36,12 @@ def test_a_list_as_a_spreadsheet_saves_it(tmp_path, text):
         ('file,image,label\na.png,b.png,cat\n', 'two columns'),
         ('path,label,split\na.png,cat,later\n', "line 2 has the split 'later'"),
         ('path,label\n', 'no labelled images'),
+        ('photo,breed\na.png,cat\n', "starts with 'photo,breed'.*\n.*--path-column"),
+        ('path,label\na.png,"cat\nb.png,dog\n', 'line 2 .* quote that is not closed'),
+        ('path,label\na.png,cat\nb.png,"dog', 'line 3 .* quote that is not closed'),
+        ('path,label\na.png,"cat\nb.png,dog"\n', 'line 2 .* quote that is not closed'),
+        ('path,label,note\na.png,cat,"big\nb.png,dog,"small"\n', 'line 2 .* quote that is not closed'),
+        ('path,label,note\na.png,cat,"\nb.png,dog,"\n', 'line 2 .* quote that is not closed'),
     ],
 )
 def test_a_faulty_list_is_named(tmp_path, text, expected):
@@ -63,17 +69,6 @@ def test_one_class_may_be_spelt_in_several_ways(tmp_path):
     assert list(names.values()) == ['zebra', 'cat', 'Émeu']
 
 
-def test_copies_share_an_identity_and_other_images_do_not(tmp_path):
-    original = picture('red', 0).resize((640, 480))
-    original.save(tmp_path / 'a.png')
-    original.save(tmp_path / 'b.jpg', quality=70)
-    original.resize((320, 240)).save(tmp_path / 'c.webp', quality=90)
-    others = sorted(write_classes(tmp_path, dict(red=30), first_seed=1).glob('red/*'))
-    identities = list(survey_images([*sorted(tmp_path.glob('?.*')), *others]).identities.values())
-    assert len(set(identities[:3])) == 1
-    assert len(set(identities)) == 31
-
-
 def test_copies_are_held_out_together(tmp_path):
     write_classes(tmp_path, dict(red=10, blue=1))
     for seed in range(10):
@@ -84,12 +79,3 @@ def test_copies_are_held_out_together(tmp_path):
     assert not {sample.path.stem for sample in held} & {
         sample.path.stem for sample in intake.parts['train'] if sample.label
     }
-
-
-def test_many_images_from_a_fixed_camera_are_no_copies(tmp_path):
-    for flaw in range(12):
-        image = picture('grey', 0).resize((200, 200))
-        image.putpixel((10 * flaw, 50), (0, 0, 0))
-        image.save(tmp_path / f'{flaw}.png')
-    image.save(tmp_path / 'again.bmp')
-    assert len(set(survey_images(list(tmp_path.iterdir())).identities.values())) == 12

@@ -1,9 +1,18 @@
 """A labelled image, and when two labels are one class."""
 
+import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
+
+# Soft hyphens, zero-width spaces and marks of direction come along when text is pasted.
+INVISIBLE = re.compile(r'[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]')
+# These shape the letters of some scripts, so a name keeps them.
+JOINERS = re.compile(r'[\u200c\u200d]')
+# Three zeros may be a thousand's.
+WHOLE_NUMBER = re.compile(r'(-?)0*([0-9]+)(?:[.,](?!000$)0+)?')
 
 
 class Picture(NamedTuple):
@@ -13,15 +22,42 @@ class Picture(NamedTuple):
     group: str = ''
 
 
+class Entry(NamedTuple):
+    """A picture, its part, and its path as the list gives it or from its class's folder on."""
+
+    split: str
+    name: str
+    picture: Picture
+
+
 def class_key(name: str) -> str:
-    """Return what two names of one class share. macOS stores accents apart from their letters."""
-    return unicodedata.normalize('NFC', ' '.join(name.split()).casefold())
+    """Return what two names of one class share.
+
+    macOS stores accents apart from their letters, and spreadsheets turn 01 into 1, or 1 into 1.0.
+    """
+    text = ' '.join(JOINERS.sub('', INVISIBLE.sub('', name)).split()).casefold()
+    number = WHOLE_NUMBER.fullmatch(text)
+    return number[1] + number[2] if number else unicodedata.normalize('NFC', text)
 
 
 def class_names(pictures: Iterable[Picture], known: Iterable[str] = ()) -> dict[str, str]:
-    """Return names by their key: the known ones, and then the others in order, as first spelt."""
-    names = {class_key(name): name for name in known}
-    found: dict[str, str] = {}
-    for picture in pictures:
-        found.setdefault(class_key(picture.label), unicodedata.normalize('NFC', picture.label.strip()))
+    """Return names by their key: the known ones, and then the others in order, each as spelt most briefly."""
+    names: dict[str, str] = {}
+    for number, name in enumerate(known):
+        # A model may have two classes with one key. Each keeps its place, and new images go to the first.
+        key = class_key(name)
+        names[f'{key}\n{number}' if key in names else key] = name
+    found = {key: min(map(_tidy, spelt), key=len) for key, spelt in spellings(pictures).items()}
     return names | {key: found[key] for key in sorted(found.keys() - names.keys())}
+
+
+def spellings(pictures: Iterable[Picture]) -> dict[str, list[str]]:
+    """Return the labels that have each key."""
+    by_key = defaultdict(list)
+    for label in dict.fromkeys(picture.label for picture in pictures):
+        by_key[class_key(label)].append(label)
+    return by_key
+
+
+def _tidy(label: str) -> str:
+    return unicodedata.normalize('NFC', INVISIBLE.sub('', label).strip())

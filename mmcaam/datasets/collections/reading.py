@@ -7,6 +7,8 @@ from pathlib import Path
 
 from mmcaam.utils.errors import UserError
 
+from ..paths import user_path
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -19,7 +21,7 @@ class Reading:
     group_by: str | None = None
 
     def __post_init__(self) -> None:
-        if self.images is not None and not Path(self.images).expanduser().is_dir():
+        if self.images is not None and not user_path(self.images).is_dir():
             raise UserError(f'--images {self.images} is not a folder. Check its path.')
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or 'utf-8')
@@ -33,3 +35,14 @@ class Reading:
                 f"--group-by {self.group_by!r} is neither 'folder' nor a regular expression: {error}.\n"
                 r"Give one such as 'patient\d+'."
             ) from error
+
+    def require_list(self, *sources: str | Path) -> None:
+        """Refuse a list's flags where all the data is folders."""
+        flags = [
+            name for name in ('images', 'path_column', 'label_column', 'encoding') if getattr(self, name)
+        ]
+        if flags and all(user_path(source).is_dir() for source in sources):
+            raise UserError(
+                f'--{flags[0].replace("_", "-")} is for a list, and {sources[0]} is a folder. '
+                "Give the list's path in its place, or leave the flag out."
+            )

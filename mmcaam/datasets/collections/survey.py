@@ -1,23 +1,19 @@
 """One look at every image file, to find those that cannot be read and those that are copies."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.progress import with_progress
 
-from ..images import read_image, reading_pool
+from ..images import reading_pool
+from .copies import THUMBNAIL_SIZE, Look, look_at, original_digests
 
-THUMBNAIL_EDGE = 8
-# Saving an image again, or at another size, moves no value of its thumbnail further than this.
-COPY_TOLERANCE = 4
-# So many images that look alike are no copies, but from a fixed camera, say. Only equal pixels count then.
-CROWD = 8
+# A pool keeps a future for each file that it is given, and finishes them all after Ctrl-C.
+FILES_AT_ONCE = 256
 
 
 class Survey(NamedTuple):
@@ -32,50 +28,32 @@ class Survey(NamedTuple):
     identities: dict[Path, int]
 
 
-class _Look(NamedTuple):
-    digest: int
-    thumbnail: np.ndarray
-
-
 def survey_images(paths: Sequence[Path]) -> Survey:
     paths = list(dict.fromkeys(paths))
+    faults: dict[Path, str] = {}
+    digests: dict[Path, int] = {}
+    files: dict[int, Path] = {}
+    thumbnails = np.empty((len(paths), THUMBNAIL_SIZE), np.uint8)
+    for path, look in zip(paths, with_progress(_looks(paths), 'Checking images', len(paths)), strict=True):
+        if isinstance(look, str):
+            faults[path] = look
+            continue
+        digests[path] = look.digest
+        if look.digest not in files:
+            thumbnails[len(files)] = look.thumbnail
+            files[look.digest] = path
+    originals = original_digests(files, thumbnails[: len(files)])
+    return Survey(faults, {path: originals.get(digest, digest) for path, digest in digests.items()})
+
+
+def _looks(paths: Sequence[Path]) -> Iterator[Look | str]:
     with reading_pool() as pool:
-        results = dict(
-            zip(paths, with_progress(pool.map(_look, paths), 'Checking images', len(paths)), strict=True)
-        )
-    looks = {path: look for path, look in results.items() if isinstance(look, _Look)}
-    originals = _originals(dict(looks.values())) if looks else {}
-    faults = {path: fault for path, fault in results.items() if isinstance(fault, str)}
-    return Survey(faults, {path: originals[look.digest] for path, look in looks.items()})
+        for start in range(0, len(paths), FILES_AT_ONCE):
+            yield from pool.map(_look_or_fault, paths[start : start + FILES_AT_ONCE])
 
 
-def _look(path: Path) -> _Look | str:
+def _look_or_fault(path: Path) -> Look | str:
     try:
-        pixels = read_image(path, min_edge=32 * THUMBNAIL_EDGE)
+        return look_at(path)
     except UserError as error:
         return str(error)
-    thumbnail = Image.fromarray(pixels).resize((THUMBNAIL_EDGE,) * 2, Image.Resampling.BILINEAR)
-    # Seven bytes fit a signed 64-bit tensor.
-    return _Look(int.from_bytes(hashlib.sha256(pixels.data).digest()[:7]), np.asarray(thumbnail).ravel())
-
-
-def _originals(thumbnails: dict[int, np.ndarray]) -> dict[int, int]:
-    """Map each digest to that of the nearest earlier image within the tolerance, or else to itself.
-
-    Copies of copies do not count, or the frames of a slow film would all become one image.
-    """
-    from scipy.spatial import KDTree  # Slow to import, and only needed here.
-
-    digests = sorted(thumbnails)
-    stacked = np.stack([thumbnails[digest] for digest in digests])
-    distinct, firsts, positions, counts = np.unique(stacked, True, True, True, axis=0)
-    close = KDTree(distinct).query(distinct, k=CROWD, p=np.inf, distance_upper_bound=COPY_TOLERANCE + 0.5)[1]
-    # The tree marks a missing neighbour with the index past the end.
-    is_crowded = np.append(counts, 0)[close].sum(1) >= CROWD
-    origins = list(range(len(distinct)))
-    for row, rivals in enumerate(close.tolist()):
-        origins[row] = next((rival for rival in rivals if rival < row and origins[rival] == rival), row)
-    return {
-        digest: digest if is_crowded[position] else digests[firsts[origins[position]]]
-        for digest, position in zip(digests, positions, strict=True)
-    }

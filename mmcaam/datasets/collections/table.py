@@ -8,53 +8,81 @@ from pathlib import Path
 
 from mmcaam.utils.errors import UserError
 
+from ..images import EXTENSIONS
+
 SEPARATORS = ',;\t|'
 # A header further down than this is no title's fault.
 MAX_TITLE_LINES = 20
-# A spreadsheet takes a cell that starts so for a formula.
-FORMULA_START = re.compile(r'\s*[=+\-@]|[\t\r]')
+# A spreadsheet takes a cell that starts so for a formula. Apostrophes count, so that one can be taken off.
+FORMULA_START = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+IMAGE_NAME = re.compile(rf'\.(?:{"|".join(EXTENSIONS)})\b', re.IGNORECASE)
+
+# The headings that a column may have, in groups from the likeliest down.
+Headings = Sequence[Sequence[str]]
+Rows = Iterator[tuple[int, dict[str, str]]]
 
 
-def read_table(
-    file: Path,
-    names: Sequence[str],
-    optional: Sequence[str] = (),
-    other_headings: Mapping[str, Sequence[str]] | None = None,
-    chosen: Mapping[str, str | None] | None = None,
-    encoding: str | None = None,
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield each row's line number, and its cells in the named and the optional columns.
-
-    The header is the first line that has all the names, in any letter case. Where it lacks one, one of its
-    ``other_headings`` will do. Empty rows are passed over.
-    """
-    renamed = {name: _plain(heading) for name, heading in (chosen or {}).items() if heading}
-    wanted = [*names, *optional]
-    names = [renamed.get(name, name) for name in names]
+def read_text(file: Path, encoding: str | None = None, advice: str = '') -> str:
     try:
-        lines = io.StringIO(file.read_text(encoding=encoding or 'utf-8-sig')).readlines()
-        start, separator, header = _find_header(file, lines, names, other_headings or {})
-        columns = _columns(file, header, [*names, *optional], other_headings or {})
+        return file.read_text(encoding=encoding or 'utf-8').removeprefix('\ufeff')
+    except UnicodeError as error:
+        raise UserError(f'{file} is not {encoding or "UTF-8"} text. Save it in UTF-8{advice}.') from error
+    except OSError as error:
+        raise UserError(f'{file} cannot be read: {error.strerror}. Allow that, or give a copy.') from error
+
+
+def read_table(file: Path, names: Sequence[str]) -> Rows:
+    """Return the :func:`table_rows` of a UTF-8 file whose columns have just these names."""
+    return table_rows(file, read_text(file), {name: [(name,)] for name in names}, {})
+
+
+def table_rows(
+    file: Path,
+    text: str,
+    required: Mapping[str, Headings],
+    optional: Mapping[str, Headings],
+    advice: str = '',
+) -> Rows:
+    """Yield each row's line number, and its cells by column name.
+
+    The header is the first line with the required columns, in any letter case. Empty rows are passed over.
+    """
+    # With a line after it, a quote left open in the last row shows as it does in any other.
+    lines = io.StringIO(text + '\n\n').readlines()
+    line = 1
+    try:
+        start, separator, header = _find_header(file, lines, required, advice)
+        columns = {name: chosen_heading(file, header, own) for name, own in {**required, **optional}.items()}
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+        line = start + 1
         for row in reader:
-            cells, line = [cell.strip() for cell in row], start + reader.line_num
-            if not any(cells) or list(map(_plain, cells)) == header:
-                continue
+            end = start + reader.line_num
+            cells = [cell.strip() for cell in row]
+            by_heading: dict[str | None, str] = dict(zip(header, cells, strict=False))
+            named = {name: by_heading.get(heading, '') for name, heading in columns.items()}
+            if end > line:
+                _check_quotes(lines[line - 1 : end], separator, len(header), named)
             if any(cells[len(header) :]):
                 raise UserError(
                     f'{file}, line {line} has more cells than the header. Quote any {separator!r}.'
                 )
-            by_heading = dict(zip(header, cells, strict=False))
-            yield line, {name: by_heading.get(columns[renamed.get(name, name)], '') for name in wanted}
-    except UnicodeDecodeError as error:
-        raise UserError(f'{file} is not UTF-8 text. Save it as CSV in UTF-8.') from error
+            if any(cells) and list(map(plain_heading, cells)) != header:
+                yield line, named
+            line = end + 1
     except csv.Error as error:
-        raise UserError(f'{file} is not CSV ({error}). Look for a quote that is not closed.') from error
+        raise UserError(
+            f'{file}, line {line} is not CSV ({error}). Look for a quote that is not closed.'
+        ) from error
 
 
 def as_text(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would take for a formula."""
     return f"'{cell}" if FORMULA_START.match(cell) else cell
+
+
+def unprotected(cell: str) -> str:
+    """Undo :func:`as_text`."""
+    return cell.removeprefix("'") if FORMULA_START.match(cell) else cell
 
 
 def whole_number(cell: str) -> int | None:
@@ -63,30 +91,40 @@ def whole_number(cell: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def _plain(name: str) -> str:
+def plain_heading(name: str) -> str:
     return re.sub(r'[\s-]+', '_', name.strip().lower())
 
 
-def _find_header(
-    file: Path, lines: list[str], names: Sequence[str], other_headings: Mapping[str, Sequence[str]]
-) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
-        for separator in SEPARATORS:
-            header = list(map(_plain, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
-            if all({name, *other_headings.get(name, ())} & set(header) for name in names):
-                return number, separator, header
-    raise UserError(f'{file} has no header with the columns {", ".join(names)}. Add one as its first line.')
-
-
-def _columns(
-    file: Path, header: list[str], names: Sequence[str], other_headings: Mapping[str, Sequence[str]]
-) -> dict[str, str]:
-    """Return the heading of each name's column."""
-    columns = {}
-    for name in names:
-        accepted = [name] if name in header else other_headings.get(name, ())
-        found = [heading for heading in header if heading in accepted]
+def chosen_heading(file: Path, header: Sequence[str], headings: Headings) -> str | None:
+    for group in headings:
+        found = [heading for heading in header if heading in group]
         if len(found) > 1:
             raise UserError(f"{file} has two columns named '{found[0]}' or the like. Remove or rename one.")
-        columns[name] = found[0] if found else name
-    return columns
+        if found:
+            return found[0]
+    return None
+
+
+def _check_quotes(lines: list[str], separator: str, width: int, named: dict[str, str]) -> None:
+    """Refuse a row of several lines unless it is a long note, as opposed to rows that a quote swallowed."""
+    next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    rows_inside = any(line.count(separator) >= width - 1 and IMAGE_NAME.search(line) for line in lines[1:])
+    if rows_inside or any('\n' in cell for cell in named.values()):
+        raise csv.Error('a cell runs on into the next line')
+
+
+def _find_header(
+    file: Path, lines: list[str], required: Mapping[str, Headings], advice: str
+) -> tuple[int, str, list[str]]:
+    accepted = [{heading for group in headings for heading in group} for headings in required.values()]
+    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            header = list(map(plain_heading, cells))
+            if all(headings.intersection(header) for headings in accepted):
+                return number, separator, header
+    names = ', '.join(headings[0][0] for headings in required.values())
+    raise UserError(
+        f'{file} has no header with the columns {names}: it starts with {lines[0].strip()[:100]!r}.\n'
+        f'Add one as its first line{advice}.'
+    )

@@ -1,14 +1,30 @@
 """A folder of images for each class."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mmpretrain.datasets import BaseDataset
 from mmpretrain.registry import DATASETS
 
-from ..images import EXTENSIONS, UNSUPPORTED_EXTENSIONS
+from ..images import EXTENSIONS, UNSUPPORTED_EXTENSIONS, starts_as_image
 from ..paths import data_path, missing_data, visible_entries
+
+# Notes on images, and files that hold an image which is a preview, a backup or unfinished.
+NOT_PHOTOS = (
+    'txt',
+    'xml',
+    'json',
+    'csv',
+    'xmp',
+    'thm',
+    'bak',
+    'orig',
+    'jpg_original',
+    'tmp',
+    'part',
+    'crdownload',
+)
 
 
 @DATASETS.register_module()
@@ -34,11 +50,24 @@ class ImageFolder(BaseDataset):
         ]
 
 
-def images_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Yield the images at any depth. A link back to a folder ``above`` is not followed."""
-    real = folder.resolve()
-    for path in [] if real in above else visible_entries(folder):
-        if path.is_dir():
-            yield from images_below(path, (*above, real))
-        elif path.suffix[1:].lower() in EXTENSIONS + UNSUPPORTED_EXTENSIONS:
-            yield path
+def images_below(folder: Path, excludes: Callable[[Path], bool] | None = None) -> Iterator[Path]:
+    """Yield the images at any depth, but for those in a folder that ``excludes`` is true of."""
+    for path in visible_entries(folder):
+        if not path.is_dir():
+            if is_image(path):
+                yield path
+        elif not (excludes and excludes(path)):
+            yield from images_below(path, excludes)
+
+
+def is_image(path: Path) -> bool:
+    """Go by the extension, and by the content if that says nothing, as after a download."""
+    extension = path.suffix[1:].lower()
+    if extension in EXTENSIONS + UNSUPPORTED_EXTENSIONS:
+        return True
+    return (
+        extension not in NOT_PHOTOS
+        and not extension.endswith('~')
+        and path.is_file()
+        and starts_as_image(path)
+    )

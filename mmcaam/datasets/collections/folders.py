@@ -1,0 +1,162 @@
+"""A folder for each class, perhaps inside a folder for each part."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mmcaam.utils.errors import UserError
+
+from ..paths import is_litter, visible_entries
+from ..readers.image_folder import images_below, is_image
+from .masks import masks_among
+from .picture import Entry, Picture
+from .splits import SPLITS, UNLABELLED, bare_split, mentioned_split
+
+# Where predict sorts the images that it gives no label.
+UNLABELLED_FOLDER = '_unlabelled'
+# What fit, a stage of it and evaluate leave in their folders.
+OUTPUT_SIGNS = ({'config.py', 'train.json'}, {'model.pth', 'findings.pth'}, {'metrics.json', 'report.html'})
+
+
+@dataclass
+class FolderReader:
+    """Reads the folder ``root``.
+
+    Attributes:
+        passed_over: Gets a line for all that might be taken for data, and is not.
+        out: The command's own folder.
+    """
+
+    root: Path
+    passed_over: list[str]
+    out: Path | None = None
+    _excluded: dict[Path, bool] = field(default_factory=dict)
+
+    def entries(self) -> Iterator[Entry]:
+        top, folders = self.root, self._filled_folders(self.root)
+        # An archive is often unpacked into a folder of its own.
+        while len(folders) == 1 and not bare_split(folders[0].name) and self._holds_splits(folders[0]):
+            top, folders = folders[0], self._filled_folders(folders[0])
+        splits = self._splits(top, folders)
+        if splits:
+            self._note_loose(top)
+        for parent, split in (splits or {top: 'train'}).items():
+            self._note_loose(parent)
+            for folder in self._folders(parent):
+                yield from self._class_entries(folder, split, may_hold_splits=not splits)
+
+    def _class_entries(self, folder: Path, split: str, may_hold_splits: bool) -> Iterator[Entry]:
+        paths = list(images_below(folder, self._excludes))
+        if not paths:
+            kinds = sorted({path.suffix or path.name for path in visible_entries(folder) if path.is_file()})
+            found = f', only {", ".join(kinds[:3])} files. Convert them if it is a class' if kinds else ''
+            self.passed_over.append(f'{folder}: no class, since it holds no image{found}')
+        masks = masks_among(paths)
+        self.passed_over += [f'{mask}: a mask of {photo.name}' for mask, photo in masks.items()]
+        # The parts may also be inside the classes, as in cat/train/ and cat/test/.
+        inner = {child.name: SPLITS.get(child.name.lower()) for child in self._folders(folder)}
+        inner = inner if may_hold_splits and 'train' in inner.values() else {}
+        for path in paths:
+            if path not in masks:
+                below = path.parts[len(folder.parts) :]
+                part = inner.get(below[0])
+                name = '/'.join((folder.name, *below[bool(part) :]))
+                yield Entry(part or split, name, Picture(path, folder.name))
+
+    def _holds_splits(self, folder: Path) -> bool:
+        children = self._filled_folders(folder)
+        if any(bare_split(child.name) == 'train' and self._filled_folders(child) for child in children):
+            return True
+        return len(children) == 1 and self._holds_splits(children[0])
+
+    def _splits(self, top: Path, folders: list[Path]) -> dict[Path, str]:
+        """Return the folders that hold a part's class folders. None do if ``folders`` are the classes."""
+        named = {folder: split for folder in folders if (split := mentioned_split(folder.name))}
+        inside = {folder: self._unwrapped(folder) for folder in named}
+        nested = [folder for folder in named if self._filled_folders(inside[folder])]
+        bare = {bare_split(folder.name) for folder in named} - {None}
+        # `train` may be a class, beside `bus` and `car`. It then holds images itself.
+        is_split = any(
+            (named[folder] == 'train' and len(set(named.values())) > 1)
+            or (bare_split(folder.name) and (len(named) == len(folders) or not _loose_images(folder)))
+            for folder in nested
+            if named[folder] != UNLABELLED
+        )
+        flat_train = [folder for folder in named if named[folder] == 'train' and folder not in nested]
+        lacks_train = not any(named[folder] == 'train' for folder in nested)
+        if flat_train and lacks_train and (is_split or ('train' in bare and len(bare) > 1)):
+            raise _no_class_folders(top, inside[flat_train[0]])
+        if not is_split:
+            return {}
+        if stray := [folder for folder in folders if folder not in named]:
+            raise UserError(
+                f'{top} has {nested[0].name}/ with class folders, and also images in {stray[0].name}/.\n'
+                f'Sort those into class folders of train/, val/ or test/, or give {nested[0]} alone.'
+            )
+        by_split: dict[str, list[Path]] = defaultdict(list)
+        for folder, split in named.items():
+            if folder in nested and split != UNLABELLED:
+                by_split[split].append(folder)
+            else:
+                self.passed_over.append(f'{folder}: its images have no labels. Give it to mmcaam predict')
+        if len(trained := by_split['train']) > 1 and not all(bare_split(folder.name) for folder in trained):
+            raise UserError(
+                f'{top} has both {trained[0].name}/ and {trained[1].name}/. Give the one to train on alone.'
+            )
+        return {inside[folder]: split for split, members in by_split.items() for folder in members}
+
+    def _unwrapped(self, part: Path) -> Path:
+        """Go from seg_train/ down to seg_train/seg_train/, or from train/ to train/images/."""
+        children = self._filled_folders(part)
+        if len(children) == 1 and children[0].name.lower() in (part.name.lower(), 'images'):
+            return self._unwrapped(children[0])
+        return part
+
+    def _note_loose(self, folder: Path) -> None:
+        if loose := _loose_images(folder):
+            more = f' and {len(loose) - 1:,} more' if loose[1:] else ''
+            self.passed_over.append(f'{loose[0]}{more}: in no class folder')
+
+    def _folders(self, parent: Path) -> list[Path]:
+        return [path for path in visible_entries(parent) if path.is_dir() and not self._excludes(path)]
+
+    def _filled_folders(self, parent: Path) -> list[Path]:
+        return [folder for folder in self._folders(parent) if any(images_below(folder, self._excludes))]
+
+    def _excludes(self, folder: Path) -> bool:
+        if folder not in self._excluded:
+            reason = self._reason_to_exclude(folder)
+            self._excluded[folder] = bool(reason)
+            self.passed_over += [f'{folder}: {reason}'] if reason else []
+        return self._excluded[folder]
+
+    def _reason_to_exclude(self, folder: Path) -> str | None:
+        real, root = folder.resolve(), self.root.resolve()
+        if folder.is_symlink() and real.is_relative_to(root):
+            parts = real.relative_to(root).parts
+            return None if any(map(is_litter, parts)) else f'a link to {"/".join(parts)}, which is read once'
+        if folder.name == UNLABELLED_FOLDER:
+            return 'its images have no labels'
+        if self.out and real == self.out.resolve():
+            return "this command's --out"
+        return 'the --out of an earlier command' if _is_output(folder) else None
+
+
+def _loose_images(folder: Path) -> list[Path]:
+    return [path for path in visible_entries(folder) if not path.is_dir() and is_image(path)]
+
+
+def _is_output(folder: Path) -> bool:
+    names = {path.name for path in visible_entries(folder)}
+    # explain numbers its pictures. A folder of photos may hold a predictions.csv too.
+    is_explanation = 'predictions.csv' in names and any(name.startswith('0001_') for name in names)
+    return is_explanation or any(signs <= names for signs in OUTPUT_SIGNS)
+
+
+def _no_class_folders(top: Path, part: Path) -> UserError:
+    return UserError(
+        f'{top} is split into parts, but {part.name}/ has no class folders: it holds images such as '
+        f'{_loose_images(part)[0].name}, and labels are not read from file names.\n'
+        f'Move each into {part.name}/<its class>/, or give a CSV list of labels with --images {part}.'
+    )

@@ -1,0 +1,176 @@
+import json
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from folder_support import write_classes
+from mmcaam.apis.intake import take_in
+from mmcaam.apis.spreadsheet import write_spreadsheet
+from mmcaam.datasets.collections.collection import Picture, class_names, read_collection
+from mmcaam.datasets.collections.reading import Reading
+from mmcaam.utils.errors import UserError
+
+PETS = [('photos/my cat.jpg', 'cat'), ('photos/2.png', 'dog')]
+CAT, DOG = '/data/upload/3/0a1b2c3d-my_cat.jpg', '/data/local-files/?d=pets%2Fphotos/2.png'
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    """Return a function from a list's text to its paths and labels. The files of ``PETS`` exist."""
+    monkeypatch.chdir(tmp_path)
+    Path('photos').mkdir()
+    for name, _ in PETS:
+        Path(name).touch()
+
+    def pairs(content, name='list.csv', **flags):
+        if content is not None:
+            Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        pictures = read_collection(Path(name), Reading(**flags))['train']
+        return [(str(picture.path), picture.label) for picture in pictures]
+
+    return pairs
+
+
+def task(image, *choices, cancelled=False):
+    results = [dict(from_name='animal', type='choices', value=dict(choices=list(choices)))]
+    return dict(id=1, data=dict(image=image), annotations=[dict(result=results, was_cancelled=cancelled)])
+
+
+def test_ids_are_found_in_the_image_folder(read):
+    assert read('id,label\nmy cat,cat\n2,dog\n', images='photos') == PETS
+    flags = dict(images='.', path_column='Photo No', label_column='Breed')
+    assert read('label,photo no,breed\nx,my cat,cat\nx,2,dog\n', **flags) == PETS
+    with pytest.raises(UserError, match='Give --images'):
+        take_in('list.csv', None, [], Reading(path_column='photo no', label_column='breed'))
+    with pytest.raises(UserError, match='--images is for a list'):
+        take_in('.', None, [], Reading(images='photos'))
+
+
+def test_a_name_that_fits_two_files_is_refused(read):
+    Path('photos/2.jpg').touch()
+    with pytest.raises(UserError, match=r'2\.jpg or photos/2\.png'):
+        read('id,label\n2,dog\n', images='photos')
+
+
+def test_two_names_that_fit_one_file_are_refused(read):
+    with pytest.raises(UserError, match='both would be'):
+        read('path,label\nC:\\cat\\2.png,cat\nC:\\dog\\2.png,dog\n', images='photos')
+
+
+def test_case_and_unicode_form_may_differ_from_the_disk(read):
+    Path(name := unicodedata.normalize('NFD', 'photos/émeu.JPG')).touch()
+    assert read('path,label\nPhotos/Émeu.jpg,bird\n~$tmp.png,bird') == [(name, 'bird'), ('~$tmp.png', 'bird')]
+
+
+@pytest.mark.parametrize('encoding', ['windows-1252', 'utf-16'])
+def test_another_encoding_is_named_with_a_flag(read, encoding):
+    content = 'path\tlabel\r\nphotos/2.png\tcafé\r\n'.encode(encoding)
+    with pytest.raises(UserError, match=f'--encoding {encoding}'):
+        read(content)
+    assert read(content, encoding=encoding) == [('photos/2.png', 'café')]
+    with pytest.raises(UserError, match='is unknown'):
+        read(content, encoding='ansi-ish')
+
+
+def test_a_list_that_may_not_be_read_is_named(read, monkeypatch):
+    def deny(*_, **__):
+        raise PermissionError(13, 'Permission denied')
+
+    monkeypatch.setattr(Path, 'read_text', deny)
+    with pytest.raises(UserError, match=r'list\.csv cannot be read: Permission denied'):
+        read('path,label\n')
+
+
+def test_labels_that_look_the_same_are_one_class():
+    labels = ['1.0', '1', '01', '1,0', '-1', '-1.0', '1.1', '1.10', '10', 'ca\u200bt', 'cat\ufeff']
+    names = class_names([Picture(Path(), label) for label in labels])
+    assert list(names.values()) == ['-1', '1', '1.1', '1.10', '10', 'cat']
+    assert list(class_names([], known=['1', '1.0', 'cat']).values()) == ['1', '1.0', 'cat']
+
+
+def test_a_missing_label_is_no_class(read):
+    text = "path,label\na.png,NA\nb.png,\nc.png,#N/A\nNA/d.png,NA\ne.png,Na\nf.png,None\ng.png,'NA\n"
+    assert read(text) == [('NA/d.png', 'NA'), ('e.png', 'Na'), ('f.png', 'None'), ('g.png', 'NA')]
+    assert read_collection(Path('list.csv')).passed_over[0] == 'list.csv, line 2 has no label but NA'
+
+
+@pytest.mark.parametrize('label', ['-1', '=1+1', "'=a", "'tis", '@猫;"', 'NA'])
+def test_a_written_label_comes_back(read, label):
+    write_spreadsheet(Path('list.csv'), [('path', 'label', 'score'), ('-a.png', label, 0.5)])
+    assert read(None) == [('-a.png', label)]
+
+
+def test_predictions_give_their_best_label_wherever_they_were_written(read):
+    rows = [(PETS[0][0], 'dog', 0.1), (*PETS[0], 0.9), ('unsure.png', None, 0.5), (*PETS[1], 0.6)]
+    write_spreadsheet(Path('results/new/list.csv'), [('path', 'label', 'score'), *rows])
+    assert read(None, 'results/new/list.csv') == PETS
+    Path('results/new/photos').mkdir()
+    for name, _ in PETS:
+        Path('results/new', name).touch()
+    with pytest.raises(UserError, match='Give --images the right one'):
+        read(None, 'results/new/list.csv')
+
+
+def test_suspects_give_their_label_and_not_the_likelier_one(read):
+    rows = [(path, label, 'bird', 0.9, 'looks like a bird') for path, label in PETS]
+    write_spreadsheet(Path('run/suspects.csv'), [('path', 'label', 'likelier', 'score', 'reason'), *rows])
+    assert read(None, 'run/suspects.csv') == PETS
+
+
+@pytest.mark.parametrize(
+    'tasks',
+    [
+        [
+            task(CAT, 'cat'),
+            task(DOG, 'dog'),
+            task('a.png', 'cat', 'dog'),
+            task('b.png', 'cat', cancelled=True),
+        ],
+        [
+            dict(id=1, image=CAT, choice='cat', annotation_id=1),
+            dict(id=1, image=CAT, choice='cat', annotation_id=2),
+            dict(id=2, image='https://example.org/pets/2.png?x=1', choice='dog', annotation_id=3),
+            dict(id=3, image='a.png', choice=dict(choices=['cat', 'dog']), annotation_id=4),
+            dict(id=4, image='b.png'),
+        ],
+        dict(
+            images=[dict(id=n, file_name=name) for n, name in enumerate(['my cat.jpg', '2.png', 'a', 'b'])],
+            categories=[dict(id=7, name='cat'), dict(id=3, name='dog')],
+            annotations=[
+                dict(image_id=n, category_id=c) for n, c in [(0, 7), (0, 7), (1, 3), (2, 3), (2, 7)]
+            ],
+        ),
+    ],
+)
+def test_an_export_gives_the_images_that_have_one_label(read, tasks):
+    assert read(json.dumps(tasks), 'export.json', images='photos') == PETS
+    several, none = read_collection(Path('export.json')).passed_over
+    assert 'has several labels' in several
+    assert none.endswith('has no label')
+
+
+def test_label_studios_csv(read):
+    rows = [f'1,1,cat,5,{CAT}', f'2,1,dog,6,{DOG}', '3,1,"{""choices"": [""cat"", ""dog""]}",7,a.png']
+    assert read('\n'.join(['annotation_id,annotator,choice,id,image', *rows]), images='photos') == PETS
+
+
+@pytest.mark.parametrize(
+    ('text', 'expected'),
+    [
+        ('[{"image": "a.png"', 'is not JSON'),
+        ('{"a.png": "cat"}', "lacks 'images'"),
+        ('["a.png"]', 'no export of labels'),
+        ('[{"image": "a.png", "kind": "cat"}]', '--label-column one of: image, kind'),
+    ],
+)
+def test_other_json_is_refused(read, text, expected):
+    with pytest.raises(UserError, match=expected):
+        read(text, 'export.json')
+
+
+def test_merged_spellings_and_new_classes_are_shown(tmp_path, capsys):
+    write_classes(tmp_path, dict(red=3))
+    (tmp_path / 'list.csv').write_text('path,label\nred/0.png,1\nred/1.png,1.0\nred/2.png,2\n')
+    take_in(tmp_path / 'list.csv', None, ['1'])
+    assert "  1: 2, also spelt '1.0'\n  2: 1 (new)" in capsys.readouterr().err
