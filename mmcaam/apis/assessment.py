@@ -12,7 +12,7 @@ from torch.nn import functional
 from mmcaam.engine.features.feature_cache import FeatureCache
 from mmcaam.evaluation import GroupAccuracy
 from mmcaam.evaluation.class_accuracy import class_accuracies, shot_accuracies
-from mmcaam.models.utils import extract_streams
+from mmcaam.models.encoding import extract_streams
 from mmcaam.structures.findings import Findings
 
 from .intake import Sample

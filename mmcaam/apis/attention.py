@@ -7,8 +7,8 @@ import torch
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
-from mmcaam.engine.stage.data import StageData
 from mmcaam.engine.stage.dataset_cache import DatasetCache
+from mmcaam.engine.stage.plain_view import evaluation_config
 from mmcaam.models.attention import attention_maps
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_range
@@ -30,15 +30,14 @@ def compare_attention(
     require_range('--count', count, 1, MAX_IMAGES)
     files = [ModelFile.load(path) for path in model_files]
     with DefaultScope.overwrite_default_scope('mmpretrain'):
-        data = StageData(cfg, DatasetCache(decode_images=False))
-        dataset = data.evaluation_set(data.evaluation_config)
+        dataset = DatasetCache(decode_images=False)[evaluation_config(cfg)]
     chosen = torch.randperm(len(dataset), generator=torch.Generator().manual_seed(seed))[:count].sort().values
     samples = [dataset[index] for index in chosen.tolist()]
     images = torch.stack([sample['inputs'] for sample in samples])
 
     rows = []
     for name, file in zip(names, files, strict=True):
-        model = file.build()
+        model = file.for_inference().build()
         inputs = model.data_preprocessor({'inputs': images})['inputs']
         with torch.no_grad():
             predictions = [file.classes[label] for label in model(inputs).argmax(1)]

@@ -10,6 +10,7 @@ from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import atomic_path
 
+from .graph import ImageGraph
 from .outputs import check_file, writing_to
 from .predictor import Predictor
 
@@ -22,11 +23,11 @@ def export(model: str | Path, out: str | Path) -> Path:
     Its metadata lists the ``classes`` as JSON. It is only written if it agrees with the model.
     """
     out = check_file(out, '.onnx')
-    predictor = Predictor(ModelFile.load(model))
+    graph = ImageGraph(Predictor(ModelFile.load(model)))
     free = torch.export.Dim.DYNAMIC
     try:
         program = export_quietly(
-            predictor,
+            graph,
             (_noise(2, 300, 400),),
             input_names=['images'],
             output_names=['scores'],
@@ -37,10 +38,10 @@ def export(model: str | Path, out: str | Path) -> Path:
         raise UserError(
             f'{model} has a part that torch cannot export: {cause}\nUse mmcaam predict, or another backbone.'
         ) from error
-    program.model.metadata_props['classes'] = json.dumps(predictor.file.classes)
+    program.model.metadata_props['classes'] = json.dumps(graph.predictor.file.classes)
     with writing_to(out.parent), atomic_path(out) as partial:
         partial.write_bytes(program.model_proto.SerializeToString())
-        _require_agreement(partial, predictor)
+        _require_agreement(partial, graph)
     return out
 
 
@@ -48,13 +49,13 @@ def _noise(*shape: int) -> torch.Tensor:
     return torch.randint(256, (*shape, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
 
 
-def _require_agreement(path: Path, predictor: Predictor) -> None:
+def _require_agreement(path: Path, graph: ImageGraph) -> None:
     import onnxruntime  # Slow to import, and only needed here.
 
     session = onnxruntime.InferenceSession(path.read_bytes(), providers=['CPUExecutionProvider'])
     for images in (_noise(1, 531, 377), _noise(3, 20, 27)):
         (scores,) = session.run(None, {'images': images.numpy()})
-        if not (gap := (torch.from_numpy(scores) - predictor(images)).abs().max()) <= TOLERANCE:
+        if not (gap := (torch.from_numpy(scores) - graph(images)).abs().max()) <= TOLERANCE:
             raise UserError(
                 f"The exported scores differ from the model's by {gap:.1g}, so nothing was written.\n"
                 'Use mmcaam predict, or another backbone.'

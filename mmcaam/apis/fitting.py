@@ -89,7 +89,7 @@ def extend(
             'Add a step to its config with incremental.previous, or give it to fit as --backbone.'
         )
     recipe = Recipe.stored_in(file)
-    if file.probe and not len(file.probe['memory']['labels']):
+    if file.probe and not file.memory:
         raise UserError(
             f'{model} was fitted with --exemplars 0 and keeps no features. Fit on all the images.'
         )

@@ -106,10 +106,11 @@ def _frozen(job: Job, settings: dict[str, Any]) -> None:
         type='ProbeHook',
         strength='auto' if job.chooses_strength else job.strength,
         prior=job.recipe.prior_for(job.classes),
-        tde='tde' in job.recipe.method,
-        keep=job.recipe.kept,
-        previous=job.previous and str(job.previous),
     )
+    if 'tde' in job.recipe.method:
+        settings['model']['head'] |= dict(type='TDEHead', layer=dict(type='LinearLayer'), alpha='auto')
+    previous = job.previous and str(job.previous)
+    settings['memory'] = dict(type='FeatureMemory', per_class=job.recipe.kept, previous=previous)
     settings['custom_hooks'] = [hook]
 
 

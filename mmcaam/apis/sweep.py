@@ -17,7 +17,7 @@ import torch
 from mmengine.config import Config
 
 from mmcaam.engine.checks.config_keys import check_config_keys
-from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
+from mmcaam.engine.run_directory import METRICS_FILE, is_finished
 from mmcaam.evaluation.tables import results_table
 from mmcaam.utils.errors import UserError, did_you_mean
 from mmcaam.utils.files import write_text_atomically
@@ -67,7 +67,7 @@ class Run:
 
     @property
     def is_finished(self) -> bool:
-        return (self.work_dir / MODEL_FILE).exists()
+        return is_finished(self.work_dir)
 
     def finish(self) -> None:
         print(f'Running {self.work_dir}', file=sys.stderr)
@@ -83,7 +83,8 @@ class Run:
                 raise UserError(f'{self.work_dir}: {error}') from error
 
     def metrics(self) -> dict[str, float]:
-        return json.loads((self.work_dir / METRICS_FILE).read_text())
+        figures = json.loads((self.work_dir / METRICS_FILE).read_text())
+        return {key: value for key, value in figures.items() if isinstance(value, int | float)}
 
 
 def sweep(

@@ -7,6 +7,7 @@ from mmengine.config import Config
 from mmengine.dist import is_main_process
 from mmengine.evaluator import DumpResults
 
+from mmcaam.engine.run_directory import plain_metrics
 from mmcaam.utils.errors import UserError
 
 from .configs import build_runner
@@ -44,4 +45,4 @@ def run_test(cfg: Config, out: str | None, out_item: str) -> None:
     metrics = runner.test()
     if out and out_item == 'metrics' and is_main_process():
         Path(out).parent.mkdir(parents=True, exist_ok=True)
-        mmengine.dump(metrics, out)
+        mmengine.dump(metrics if out.endswith(OUT_SUFFIXES['pred']) else plain_metrics(metrics), out)

@@ -44,8 +44,13 @@ class BatchRequests:
         return len(self.batch_sampler)
 
     def __iter__(self) -> Iterator[BatchRequest]:
+        first: list[Draw] = []
         for number, batch in enumerate(self.batch_sampler):
             draws = [draw if isinstance(draw, Draw) else Draw(draw, NO_SPLIT) for draw in batch]
+            first = first or draws
+            # Batch norm needs two images, so one that is left over gets the epoch's first for company.
+            if len(draws) == 1 and len(first) > 1:
+                draws.append(first[0])
             yield BatchRequest(draws, (self.seed, DATA, get_rank(), self.epoch, number))
 
 
@@ -83,7 +88,7 @@ class BatchSource(Dataset):
 
 
 class ResidentBatchSource(BatchSource):
-    """Holds all images on the model's device, so that a step sends it nothing but indices."""
+    """Holds all images on the model's device, so that an iteration sends it nothing but indices."""
 
     def __init__(self, dataset: Any, collate_fn: Callable, device: str) -> None:
         super().__init__(dataset, collate_fn)

@@ -1,9 +1,11 @@
 """What can be learned of any mmpretrain data set, wrapped or not, before training on it."""
 
 import copy
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from mmengine.dataset import Compose
 from mmengine.dist import all_gather_object, get_dist_info
 
@@ -20,10 +22,14 @@ def columns(dataset: Any, *keys: str) -> list[list]:
     return [[row[position] for row in rows] for position in range(len(keys))]
 
 
-def pipeline_of(dataset_cfg: dict) -> list:
-    """Return the pipeline in a data set's config, looking through wrappers."""
+def innermost(dataset_cfg: dict) -> dict:
+    """Return the config of the data set inside any wrappers."""
     inner = dataset_cfg.get('dataset') or next(iter(dataset_cfg.get('datasets', ())), None)
-    return pipeline_of(inner) if inner else list(dataset_cfg.get('pipeline', ()))
+    return innermost(inner) if inner else dataset_cfg
+
+
+def pipeline_of(dataset_cfg: dict) -> list:
+    return list(innermost(dataset_cfg).get('pipeline', ()))
 
 
 def with_pipeline(dataset: Any, pipeline: Sequence) -> Any:
@@ -38,24 +44,60 @@ def with_pipeline(dataset: Any, pipeline: Sequence) -> Any:
     return view
 
 
-def check_images(paths: Sequence[str]) -> None:
-    """Decode every file, shared out between the ranks, and name those that fail.
+def in_whole_batches(dataset: Any, pipeline: Sequence) -> Any:
+    """Return a view through a pipeline for a feature pass: without it, if it only packs images in memory."""
+    raw = with_pipeline(dataset, ())
+    only_packs = all(
+        isinstance(transform, dict) and transform['type'] == 'PackInputs' for transform in pipeline
+    )
+    return raw if only_packs and getattr(raw, 'serves_batches', False) else with_pipeline(dataset, pipeline)
+
+
+def pixel_digest(image: Any) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(image).data).digest()[:12]
+
+
+def sources(dataset: Any) -> list[str | bytes | None]:
+    """Return each sample's file, or for an image in memory a digest of its pixels."""
+    raw = with_pipeline(dataset, ())
+    if getattr(raw, 'serves_batches', False):
+        batches = (range(start, min(start + 1024, len(raw))) for start in range(0, len(raw), 1024))
+        images = (raw.get_batch(rows)['inputs'].permute(0, 2, 3, 1).numpy() for rows in batches)
+        return [pixel_digest(image) for batch in images for image in batch]
+    infos = map(raw.get_data_info, range(len(raw)))
+    return [pixel_digest(info['img']) if 'img' in info else info.get('img_path') for info in infos]
+
+
+def distinct_labels(dataset: Any) -> list[int]:
+    """Return the samples' labels, but only once for a sample that oversampling has repeated."""
+    labels, paths, rows, places = columns(dataset, 'gt_label', 'img_path', 'row', 'sample_idx')
+    origins = [
+        path or (place if row is None else row) for path, row, place in zip(paths, rows, places, strict=True)
+    ]
+    if None in origins or len(set(origins)) == len(origins):
+        return list(map(int, labels))
+    # Joined data sets each number their samples from 0.
+    return [label for label, _, _ in set(zip(map(int, labels), origins, sources(dataset), strict=True))]
+
+
+def check_images(paths: Sequence[str]) -> dict[str, bytes]:
+    """Decode every file, shared out between the ranks. Name those that fail, or return the pixels' digests.
 
     Nothing less will do: Pillow's ``verify`` accepts a truncated JPEG.
     """
     rank, world_size = get_dist_info()
     own = sorted(set(paths))[rank::world_size]
     with reading_pool() as pool:
-        results = with_progress(pool.map(_fault_of, own), 'Checking images', len(own), show=rank == 0)
-        own_faults = [fault for fault in results if fault]
-    faults = sorted(fault for part in all_gather_object(own_faults) for fault in part)
-    if faults:
+        results = with_progress(pool.map(_digest_or_fault, own), 'Checking images', len(own), show=rank == 0)
+        own_results = dict(zip(own, results, strict=True))
+    found = {path: result for part in all_gather_object(own_results) for path, result in part.items()}
+    if faults := sorted(result for result in found.values() if isinstance(result, str)):
         raise UserError(f'These images cannot be read. Replace or remove them:\n{bullet_list(faults)}')
+    return found
 
 
-def _fault_of(path: str) -> str | None:
+def _digest_or_fault(path: str) -> bytes | str:
     try:
-        read_image(path, min_edge=1)
+        return pixel_digest(read_image(path, min_edge=16))
     except UserError as error:
         return str(error)
-    return None

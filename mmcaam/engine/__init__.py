@@ -13,8 +13,12 @@ from .hooks import (
     PrototypeHook,
     RefitHook,
     SampleWeightHook,
+    StageHook,
 )
+from .memories import FeatureMemory, ImageMemory, Kept, MeanMemory, Memory
 from .runners.staged_runner import StagedRunner
+from .stage.context import Stage
+from .stage.plan import StagePlan
 from .strategies.context_refits import DoubtRefit, GroupBalancedRefit
 from .strategies.refits import (
     ClassMeanRefit,
@@ -47,11 +51,16 @@ __all__ = [
     'DoubtRefit',
     'ErrorWeighting',
     'Evidence',
+    'FeatureMemory',
     'GroupBalancedRefit',
     'GroupSearch',
     'GumbelSearch',
+    'ImageMemory',
     'ImprintHook',
+    'Kept',
     'LogitAdjustmentRefit',
+    'MeanMemory',
+    'Memory',
     'MemoryHook',
     'PartitionHook',
     'PartitionSearch',
@@ -63,6 +72,9 @@ __all__ = [
     'RefitHook',
     'RetrainRefit',
     'SampleWeightHook',
+    'Stage',
+    'StageHook',
+    'StagePlan',
     'StagedRunner',
     'TauNormRefit',
     'TrueContextSearch',

@@ -4,15 +4,12 @@ import itertools
 import json
 from pathlib import Path
 
-from torch import nn
-
 from mmcaam.compat.checkpoint_hook import POINTER
-from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.files import write_text_atomically
 
-from .stage.data import StageData
-
 MODEL_FILE = 'model.pth'
+# It lies beside a model.pth whose test has not ended.
+UNTESTED = 'untested'
 METRICS_FILE = 'metrics.json'
 FINDINGS_FILE = 'findings.pth'
 ALPHA_PLOT = 'alpha.png'
@@ -20,32 +17,34 @@ PARTITION_SHEET = 'partition.png'
 MATRIX_FILE, MATRIX_PLOT = 'incremental.json', 'incremental.png'
 
 
+def plain_metrics(metrics: dict) -> dict:
+    """Return figures in JSON's types. One that is no single number, such as a confusion matrix, is a list."""
+    return json.loads(
+        json.dumps(metrics, default=lambda value: value.tolist() if hasattr(value, 'tolist') else str(value))
+    )
+
+
 def write_metrics(directory: Path, metrics: dict) -> None:
-    figures = {key: value for key, value in metrics.items() if isinstance(value, int | float)}
-    write_text_atomically(directory / METRICS_FILE, json.dumps(figures, indent=2) + '\n')
+    lines = (f'\n  {json.dumps(key)}: {json.dumps(value)}' for key, value in plain_metrics(metrics).items())
+    write_text_atomically(directory / METRICS_FILE, f'{{{",".join(lines)}\n}}\n')
 
 
-def write_model(directory: Path, model: nn.Module, data: StageData, entries: dict) -> None:
-    config = data.cfg.model.to_dict()
-    if data.cfg.get('data_preprocessor'):
-        config.setdefault('data_preprocessor', data.cfg.data_preprocessor.to_dict())
-    preprocessor = config.get('data_preprocessor') or {}
-    resize: dict = next((step for step in data.test_pipeline if step['type'] == 'ResizeEdge'), {})
-    preprocessing = {
-        'mean': list(preprocessor.get('mean') or (0, 0, 0)),
-        'std': list(preprocessor.get('std') or (1, 1, 1)),
-        'size': list(data.plain_train[0]['inputs'].shape[1:]),
-        'short_edge': resize.get('scale'),
-    }
-    weights = {key: value.cpu() for key, value in model.state_dict().items()}
-    recipe = data.cfg.to_dict().get('fit_recipe')
-    file = ModelFile(config, data.classes, data.seen_counts, preprocessing, weights, recipe=recipe, **entries)
-    file.save(directory / MODEL_FILE)
+def is_finished(directory: Path) -> bool:
+    return (directory / MODEL_FILE).exists() and not (directory / UNTESTED).exists()
 
 
 def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:
     """List what an earlier run left that a new one would overwrite, or resume from by mistake."""
-    names = (POINTER, MODEL_FILE, METRICS_FILE, ALPHA_PLOT, PARTITION_SHEET, MATRIX_FILE, MATRIX_PLOT)
+    names = (
+        POINTER,
+        MODEL_FILE,
+        UNTESTED,
+        METRICS_FILE,
+        ALPHA_PLOT,
+        PARTITION_SHEET,
+        MATRIX_FILE,
+        MATRIX_PLOT,
+    )
     patterns = (*names, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
     files = [path for pattern in patterns for path in sorted(work_dir.glob(pattern))]
     used = [path for path in stage_dirs if (path / MODEL_FILE).exists() or (path / POINTER).exists()]

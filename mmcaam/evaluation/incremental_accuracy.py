@@ -41,10 +41,18 @@ class IncrementalAccuracy(ClassMetric):
         self.group_sizes = group_sizes
         self.history = list(earlier)
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self.history) == len(self.group_sizes)
+
     def compute_metrics(self, results: list[tuple[int, int]]) -> dict[str, float]:
         hits, labels = self.hits_and_labels(results)
         groups = torch.repeat_interleave(torch.tensor(self.group_sizes))[labels]
         parts = [100 * hits[groups == group].double() for group in range(len(self.group_sizes))]
         by_group = [part.mean().item() if len(part) else None for part in parts]
-        self.history[len(by_group) - 1 :] = [StepAccuracy(100 * hits.double().mean().item(), by_group)]
+        own = StepAccuracy(100 * hits.double().mean().item(), by_group)
+        # With a step untested, an average would be of other steps than it claims.
+        if len(self.history) < len(by_group) - 1:
+            return {'last': own.overall}
+        self.history[len(by_group) - 1 :] = [own]
         return summarize(self.history)

@@ -27,6 +27,7 @@ from .losses import (
     FeatureDistillationTerm,
     GroupDROTerm,
     IRMTerm,
+    Iteration,
     LDAMTerm,
     MarginRankingTerm,
     NCATerm,
@@ -37,11 +38,14 @@ from .losses import (
     SoftDistillationTerm,
     SpatialDistillationTerm,
     SplitRiskTerm,
-    Step,
     UpstreamTerm,
     WeightVarianceTerm,
 )
 from .necks import CaaMNeck, ModulatedAttention, ObjectPooling
+from .parts import Setup, copy_state
+
+# Its first name, which terms may still use.
+Step = Iteration
 
 __all__ = [
     'BagNet',
@@ -69,6 +73,7 @@ __all__ = [
     'IRMTerm',
     'InvariantHead',
     'InvariantTDEHead',
+    'Iteration',
     'LDAMTerm',
     'LinearLayer',
     'LocalNet',
@@ -86,6 +91,7 @@ __all__ = [
     'RUBiTerm',
     'ReBiasTerm',
     'RegisteredNetwork',
+    'Setup',
     'SigmoidDistillationTerm',
     'SignedResNet',
     'SoftDistillationTerm',
@@ -98,4 +104,5 @@ __all__ = [
     'TransformersNetwork',
     'UpstreamTerm',
     'WeightVarianceTerm',
+    'copy_state',
 ]

@@ -13,9 +13,9 @@ from mmcaam.structures import StreamMaps
 from mmcaam.utils.errors import UserError
 
 from .backbones.pretrained_network import PretrainedNetwork
+from .encoding import encode
 from .layers.caam_encoder import CaaMEncoderLayer, split_heads
 from .necks import CaaMNeck
-from .utils import streams_of
 
 
 @torch.no_grad()
@@ -73,9 +73,9 @@ def _class_activations(model: Any, inputs: Tensor) -> dict[str, Tensor]:
 
 def _patch_evidence(model: Any, inputs: Tensor) -> Tensor:
     """Score each cell of the maps, less their mean, by the predicted class's gradient at the feature."""
-    outputs = model.backbone(inputs)
+    outputs, features = encode(model, inputs)
     with torch.enable_grad():
-        feature = streams_of(model, outputs).causal.detach().requires_grad_()
+        feature = features.causal.detach().requires_grad_()
         logits = model.head((feature,))
         (gradient,) = torch.autograd.grad((logits.amax(1) - logits.mean(1)).sum(), feature)
     evidence = torch.einsum('nc,nchw->nhw', gradient, outputs[0])

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from torch import Tensor
 
@@ -41,3 +41,10 @@ class Features:
     causal: Tensor
     confounder: Tensor
     mixed: Tensor
+
+
+class Labelled(NamedTuple):
+    """Causal features (N, C) and their labels (N,), on the model's device."""
+
+    features: Tensor
+    labels: Tensor

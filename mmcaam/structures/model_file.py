@@ -1,7 +1,7 @@
 """``model.pth``: a trained model and what is needed to use it, in tensors and plain types."""
 
-from collections.abc import Sequence
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Collection, Sequence
+from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,9 @@ from torch import Tensor, nn
 from mmcaam.compat.checkpoints import read_checkpoint, write_tensors
 from mmcaam.utils.errors import UserError
 
-FORMAT_VERSION = 1
+from .migrations import from_format_1
+
+FORMAT_VERSION = 2
 # These fetch other files, import packages or matter only in training.
 DROPPED_KEYS = ('init_cfg', 'pretrained', 'checkpoint_path', '_scope_', 'train_cfg', 'batch_augments')
 # Upstream's wrapper loads a repository by name, and can be told to run its code.
@@ -41,21 +43,48 @@ class ModelFile:
     temperature: float = 1.0
     recipe: dict | None = None
     probe: dict | None = None
+    memory: dict | None = None
+    drawn_counts: list[int] | None = None
+    trained_weights: dict[str, Tensor] | None = None
 
     def save(self, path: Path) -> None:
-        write_tensors(
-            path, {**vars(self), 'model': plain_config(self.model), 'format_version': FORMAT_VERSION}
-        )
+        # Upstream's `get_model` looks for the class names there.
+        meta = dict(dataset_meta=dict(classes=self.classes))
+        own = dict(model=plain_config(self.model), format_version=FORMAT_VERSION, meta=meta)
+        write_tensors(path, vars(self) | own)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        content = read_checkpoint(path)
+        return cls.of_content(read_checkpoint(path), path)
+
+    @classmethod
+    def of_content(cls, content: dict, path: str | Path) -> Self:
         check_format(content, path)
         if any(field.default is MISSING and field.name not in content for field in fields(cls)):
             raise UserError(
                 f"{path} is not an mmcaam model. Give the model.pth at the top of a run's directory."
             )
+        if content.get('format_version', 1) == 1:
+            content = from_format_1(content)
         return cls(**{field.name: content[field.name] for field in fields(cls) if field.name in content})
+
+    def for_inference(self, keep_losses: Collection[str] = ()) -> Self:
+        """Leave out the parts that only training uses, so that their code need not be at hand."""
+        config = plain_config(self.model)
+        losses = {name: term for name, term in (config.pop('losses', None) or {}).items() if term}
+        if kept := {name: term for name, term in losses.items() if name in keep_losses}:
+            config['losses'] = kept
+        config.pop('intervention', None)
+        (config.get('data_preprocessor') or {}).pop('augments', None)
+        config['head'].pop('loss', None)
+        dropped = ('intervention.', 'data_preprocessor.augments.', 'head.loss_module.')
+        dropped += tuple(f'losses.{name}.' for name in losses.keys() - kept.keys())  # type: ignore[assignment]
+        weights = {key: value for key, value in self.state_dict.items() if not key.startswith(dropped)}
+        return replace(self, model=config, state_dict=weights)
+
+    def as_trained(self) -> Self:
+        """Undo the corrections that hold for this model's classes only, such as logit adjustment."""
+        return replace(self, state_dict=self.state_dict | (self.trained_weights or {}))
 
     def build(self) -> Any:
         """Return the model with its weights, on the CPU and in eval mode."""

@@ -5,8 +5,8 @@ import random
 import numpy as np
 import torch
 
-# What a seed is for. As part of its key, it keeps different uses at one step apart.
-DATA, STEP, PARTITION, REBOOT, REFIT, NEIGHBOURS = range(6)
+# What a seed is for. As part of its key, it keeps different uses at one moment apart.
+DATA, ITERATION, PARTITION, REBOOT, REFIT, NEIGHBOURS, START, EPOCH, FINISH = range(9)
 
 
 def derive_seed(*key: int) -> int:

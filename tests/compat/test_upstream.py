@@ -16,7 +16,7 @@ from mmengine.utils import is_installed
 from mmcaam.compat.config_text import CachedTextConfig
 from mmcaam.compat.memory_format import ChannelsLastPooling
 from mmcaam.compat.mixed_precision import BFloat16OptimWrapper
-from mmcaam.engine.runners.trainer import StageRunner
+from mmcaam.engine.runners.trainer import Trainer
 from support import on_cpu_only, python, small_config, train
 
 
@@ -48,14 +48,14 @@ def test_mmengine_cannot_start_processes_on_cpus(monkeypatch):
 
 @pytest.mark.parametrize(('hook', 'left'), [('mmengine.CheckpointHook', 0), ('CheckpointHook', 1)])
 def test_upstreams_hook_removes_the_only_checkpoint_before_saving(tmp_path, monkeypatch, hook, left):
-    save = StageRunner.save_checkpoint
+    save = Trainer.save_checkpoint
 
     def fail_the_second(runner, *args, **kwargs):
         if runner.epoch == 1:
             raise KeyboardInterrupt
         save(runner, *args, **kwargs)
 
-    monkeypatch.setattr(StageRunner, 'save_checkpoint', fail_the_second)
+    monkeypatch.setattr(Trainer, 'save_checkpoint', fail_the_second)
     options = [f'default_hooks.checkpoint.type={hook}', 'default_hooks.checkpoint.max_keep_ckpts=1']
     with pytest.raises(KeyboardInterrupt):
         train(small_config(tmp_path), tmp_path / 'run', *options)

@@ -66,7 +66,7 @@ def test_when_one_node_dies_the_other_stops(tmp_path):
 
 
 def test_a_nan_loss_on_one_node_stops_both_at_that_step(tmp_path):
-    spoil = "next(runner.bare_model.backbone.parameters()).data.fill_(float('nan'))"
+    spoil = "next(runner.stage.model.backbone.parameters()).data.fill_(float('nan'))"
     (tmp_path / 'fault.py').write_text(FAULT.format(spoil))
     for node in on_two_nodes(small_config(tmp_path, WITH_FAULT), tmp_path / 'run'):
         assert node.returncode != 0

@@ -32,11 +32,11 @@ class Recorder(Hook):
     partitions = []
 
     def after_train_epoch(self, runner):
-        self.partitions.append(runner.train_sampler.splits)
+        self.partitions.append(runner.stage.sampler.splits)
 
     def after_train(self, runner):
-        features = vars(runner.training_features(runner.bare_model))
-        state = dict(partitions=self.partitions, weights=runner.bare_model.state_dict(), features=features)
+        features = vars(runner.stage.features())
+        state = dict(partitions=self.partitions, weights=runner.stage.model.state_dict(), features=features)
         torch.save(state, f'{runner.work_dir}/rank_{runner.rank}.pt')
 """
 CONFIG = """
@@ -83,14 +83,14 @@ class Recorder(Hook):
     means = []
 
     def before_train(self, runner):
-        runner.bare_model.neck.register_forward_hook(self.record)
+        runner.stage.model.neck.register_forward_hook(self.record)
 
     def record(self, neck, inputs, outputs):
         if neck.training:
             self.means.append(outputs[-1].detach().mean(0))
 
-    def finish_model(self, runner):
-        state = runner.bare_model.head.state_dict(), self.means
+    def after_test(self, runner):
+        state = runner.stage.model.head.state_dict(), self.means
         torch.save(state, f'{runner.work_dir}/rank_{runner.rank}.pt')
 """
 
@@ -118,8 +118,8 @@ from mmpretrain.registry import HOOKS
 @HOOKS.register_module()
 class Recorder(Hook):
     def after_test(self, runner):
-        model = runner.bare_model
-        exemplars = runner.step.result()['exemplars']
+        model = runner.stage.model
+        exemplars = runner.stage.kept.content
         state = dict(exemplars=exemplars, weights=model.state_dict(), bank=model.losses.classify.bank)
         torch.save(state, f'{runner.work_dir}/rank_{runner.rank}.pt')
 """

@@ -35,7 +35,7 @@ class SpoilWeights(Hook):
 
     def before_train_iter(self, runner, batch_idx, data_batch=None):
         if runner.iter == self.iteration:
-            next(runner.bare_model.head.parameters()).data.fill_(torch.nan)
+            next(runner.stage.model.head.parameters()).data.fill_(torch.nan)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,8 @@ PIPELINE = [dict(type='LoadRGBImage'), dict(type='PackInputs')]
 
 
 def exemplars(work_dir):
-    return Exemplars.from_tensors(ModelFile.load(work_dir / 'model.pth').incremental['exemplars'])
+    memory = ModelFile.load(work_dir / 'model.pth').memory
+    return Exemplars.from_tensors(memory['content']) if memory else Exemplars()
 
 
 def test_a_run_leaves_its_matrix_and_the_metrics_that_follow_from_it(dde_run):

@@ -34,7 +34,7 @@ def test_two_steps_give_the_model_of_one_fit(fitted, backbone, tmp_path):
 def test_a_model_keeps_as_many_features_as_it_is_told(fitted, tmp_path):
     new = write_classes(tmp_path / 'new', dict(grey=6))
     few = mmcaam.extend(fitted, new, tmp_path / 'few', exemplars=5)
-    assert ModelFile.load(few).probe['memory']['labels'].bincount().tolist() == [4, 5, 5, 5]
+    assert ModelFile.load(few).memory['content']['labels'].bincount().tolist() == [4, 5, 5, 5]
     more = write_classes(tmp_path / 'more', dict(blue=1), first_seed=60)
     none = mmcaam.extend(few, more, tmp_path / 'none', exemplars=0)
     assert ModelFile.load(none).class_counts == [5, 10, 24, 6]
@@ -56,14 +56,14 @@ def test_a_fine_tuned_model_goes_on_with_dde(fitted, backbone, tmp_path, method)
     first = ModelFile.load(mmcaam.fit(old, tmp_path / 'first', **options))
     start = torch.load(backbone)['conv1.0.weight']
     assert 0 < (first.state_dict['backbone.network.conv1.0.weight'] - start).abs().max() < 0.01
-    assert first.incremental['exemplars']['labels'].bincount().tolist() == [2, 4]
+    assert first.memory['content']['labels'].bincount().tolist() == [2, 4]
     assert (first.state_dict['head.chosen_alpha'] == 0) or method == 'auto'
     shutil.rmtree(old)
 
     new = write_classes(tmp_path / 'new', dict(green=8, blue=8), first_seed=20)
     second = ModelFile.load(mmcaam.extend(tmp_path / 'first/model.pth', new, tmp_path / 'second'))
     assert second.classes == ['green', 'red', 'blue']
-    assert second.incremental['exemplars']['labels'].bincount().tolist() == [4, 4, 4]
+    assert second.memory['content']['labels'].bincount().tolist() == [4, 4, 4]
     assert second.state_dict['head.direction.previous'].equal(first.state_dict['head.direction.moving_sum'])
     assert second.temperature == first.temperature != 1
     assert 'prediction_bank' in torch.load(tmp_path / 'second/epoch_3.pth', weights_only=False)

@@ -1,6 +1,4 @@
-import pytest
 import torch
-from mmengine.logging import MessageHub
 from torch.nn import functional
 from torch.testing import assert_close
 
@@ -48,20 +46,15 @@ def test_a_tint_moves_the_colour_and_leaves_the_detail():
     assert_close(result, torch.stack([blue + checks, blue + 0 * checks]))
 
 
-@pytest.fixture
-def hub(request):
-    return MessageHub.get_instance(request.node.name)
-
-
-def test_the_last_steps_see_untouched_images(hub):
+def test_the_last_iterations_see_untouched_images():
     swap, images = ContextSwap(context_area=0, until=0.8), torch.randn(8, 3, 4, 4)
-    hub.update_info_dict(dict(iter=79, max_iters=100))
+    swap.follow_progress(torch.tensor(0.79))
     assert not torch.allclose(swap(images, None), images)
-    hub.update_info('iter', 80)
+    swap.follow_progress(torch.tensor(0.8))
     assert torch.equal(swap(images, None), images)
 
 
-def test_finding_masks_leaves_the_backbone_as_it_was(hub):
+def test_finding_masks_leaves_the_backbone_as_it_was():
     net = CaaMResNet(10, stem_channels=16, base_channels=16, small_stem=True).train()
     before = {key: value.clone() for key, value in net.state_dict().items()}
     images = torch.randn(8, 3, 32, 32)

@@ -4,7 +4,7 @@ from mmpretrain.registry import MODELS
 from torch.testing import assert_close
 
 from mmcaam.models.attention import attention_maps
-from mmcaam.models.utils import extract_streams
+from mmcaam.models.encoding import extract_streams
 from mmcaam.structures import Batch
 from mmcaam.utils.errors import UserError
 

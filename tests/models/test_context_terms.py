@@ -18,12 +18,13 @@ BIASED = dict(backbone=dict(type='LocalNet', channels=2), in_channels=4, num_cla
 
 
 @pytest.fixture
-def step(monkeypatch):
-    monkeypatch.setattr('mmcaam.models.losses.split_penalties.training_progress', lambda: 0.5)
+def iteration():
     head, vectors = models.PlainHead(5, 3), torch.randn(7, 5, requires_grad=True)
     features, batch = Features(*[vectors] * 3), Batch(LABELS, torch.arange(7), SPLITS)
     logits = head.training_logits(features, batch)
-    return models.Step(torch.randn(7, 3, 8, 8), batch, features, logits, head, torch.ones(3))
+    return models.Iteration(
+        torch.randn(7, 3, 8, 8), batch, features, logits, head, torch.ones(3), progress=torch.tensor(0.5)
+    )
 
 
 def split_risks(logits):
@@ -36,49 +37,49 @@ def assert_same_gradients(ours, plain, tensors):
     assert_close(*(torch.autograd.grad(loss, tensors, retain_graph=True) for loss in (ours, plain)))
 
 
-def test_irm(step):
+def test_irm(iteration):
     scale = torch.ones(3, requires_grad=True)
-    risks = split_risks(step.logits['causal'] * scale)
+    risks = split_risks(iteration.logits['causal'] * scale)
     plain = sum(torch.autograd.grad(risk, scale, create_graph=True)[0].square().sum() for risk in risks) / 3
-    ours = models.IRMTerm(loss_weight=7)(step)
+    ours = models.IRMTerm(loss_weight=7)(iteration)
     assert_close(ours, 7 * plain)
-    assert_same_gradients(ours, 7 * plain, step.features.causal)
-    assert models.IRMTerm(begin=0.6)(step) == 0
+    assert_same_gradients(ours, 7 * plain, iteration.features.causal)
+    assert models.IRMTerm(begin=0.6)(iteration) == 0
 
 
-def test_rex(step):
-    plain, ours = split_risks(step.logits['causal']).var(correction=0), models.RExTerm()(step)
+def test_rex(iteration):
+    plain, ours = split_risks(iteration.logits['causal']).var(correction=0), models.RExTerm()(iteration)
     assert_close(ours, plain)
-    assert_same_gradients(ours, plain, step.features.causal)
+    assert_same_gradients(ours, plain, iteration.features.causal)
 
 
-def test_group_dro(step):
-    term, risks = models.GroupDROTerm(4, step_size=0.3, adjustment=2), split_risks(step.logits['causal'])
+def test_group_dro(iteration):
+    term, risks = models.GroupDROTerm(4, step_size=0.3, adjustment=2), split_risks(iteration.logits['causal'])
     term.follow_partition(torch.tensor([0] * 16 + [1] * 4 + [2, 3]))
     weights = torch.ones(4)
     for _ in range(2):
         weights[:3] *= torch.exp(0.3 * (risks.detach() + 2 / torch.tensor([4, 2, 1])))
         weights /= weights.sum()
-        ours, plain = term(step), weights[:3].clone() @ risks
+        ours, plain = term(iteration), weights[:3].clone() @ risks
         assert_close(ours, plain)
-        assert_same_gradients(ours, plain, step.features.causal)
+        assert_same_gradients(ours, plain, iteration.features.causal)
 
 
-def test_rubi(step):
+def test_rubi(iteration):
     term = models.RUBiTerm(**BIASED)
-    biased = term.classifier(term.backbone(step.inputs)[0].mean((2, 3)))
-    plain = cross_entropy(step.logits['causal'] * torch.sigmoid(biased), LABELS) + cross_entropy(
+    biased = term.classifier(term.backbone(iteration.inputs)[0].mean((2, 3)))
+    plain = cross_entropy(iteration.logits['causal'] * torch.sigmoid(biased), LABELS) + cross_entropy(
         biased, LABELS
     )
-    assert_close(term(step), plain)
+    assert_close(term(iteration), plain)
 
 
-def test_in_rebias_the_model_lowers_the_dependence_and_the_biased_network_raises_it(step):
+def test_in_rebias_the_model_lowers_the_dependence_and_the_biased_network_raises_it(iteration):
     term = models.ReBiasTerm(**BIASED, loss_weight=30, biased_weight=50)
-    biased = term.backbone(step.inputs)[0].mean((2, 3))
-    dependence, risk = hsic(step.features.causal, biased), cross_entropy(term.classifier(biased), LABELS)
-    assert_same_gradients(term(step), 30 * dependence, step.features.causal)
-    assert_same_gradients(term(step), risk - 50 * dependence, list(term.parameters()))
+    biased = term.backbone(iteration.inputs)[0].mean((2, 3))
+    dependence, risk = hsic(iteration.features.causal, biased), cross_entropy(term.classifier(biased), LABELS)
+    assert_same_gradients(term(iteration), 30 * dependence, iteration.features.causal)
+    assert_same_gradients(term(iteration), risk - 50 * dependence, list(term.parameters()))
 
 
 def test_hsic_is_the_u_statistic():

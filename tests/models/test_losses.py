@@ -5,23 +5,25 @@ import torch
 from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 
-from mmcaam.models import CrossEntropyTerm, InvariantHead, SplitRiskTerm, Step, WeightVarianceTerm
+from mmcaam.models import CrossEntropyTerm, InvariantHead, Iteration, SplitRiskTerm, WeightVarianceTerm
 from mmcaam.structures import NO_SPLIT, Batch, Features
 
 
-def make_step(splits, distinct=True):
+def make_iteration(splits, distinct=True):
     head = InvariantHead(6, 5, num_splits=3).double()
     for layer in head.split_layers if distinct else ():
         layer.reset_parameters()
     count = len(splits)
     features = Features(*(torch.randn(count, 6, dtype=torch.double, requires_grad=True) for _ in range(3)))
     batch = Batch(torch.randint(5, (count,)), torch.arange(count), torch.tensor(splits))
-    return Step(torch.empty(0), batch, features, head.training_logits(features, batch), head, torch.ones(5))
+    return Iteration(
+        torch.empty(0), batch, features, head.training_logits(features, batch), head, torch.ones(5)
+    )
 
 
-def assert_same_with_gradients(ours, plain, step):
+def assert_same_with_gradients(ours, plain, iteration):
     assert_close(ours, plain)
-    inputs = [*vars(step.features).values(), *step.head.parameters()]
+    inputs = [*vars(iteration.features).values(), *iteration.head.parameters()]
     assert_close(*(torch.autograd.grad(loss, inputs, materialize_grads=True) for loss in (ours, plain)))
 
 
@@ -30,39 +32,43 @@ UNEVEN = [0, 1, 2, NO_SPLIT, 0, 0, 2, NO_SPLIT, NO_SPLIT, 0]
 
 @pytest.mark.parametrize('splits', [UNEVEN, [0, 2, 2, NO_SPLIT]], ids=['uneven', 'one split absent'])
 def test_split_risk_is_the_first_term_of_a17(splits):
-    step = make_step(splits)
+    iteration = make_iteration(splits)
     plain = 0
-    for split, layer in enumerate(step.head.split_layers):
-        if (rows := step.batch.splits == split).any():
-            plain += cross_entropy(step.features.causal[rows] @ layer.weight.T, step.batch.labels[rows])
-    assert_same_with_gradients(SplitRiskTerm(loss_weight=0.5)(step), 0.5 * plain, step)
+    for split, layer in enumerate(iteration.head.split_layers):
+        if (rows := iteration.batch.splits == split).any():
+            plain += cross_entropy(
+                iteration.features.causal[rows] @ layer.weight.T, iteration.batch.labels[rows]
+            )
+    assert_same_with_gradients(SplitRiskTerm(loss_weight=0.5)(iteration), 0.5 * plain, iteration)
 
 
 def test_weight_variance_is_a18():
-    step = make_step(UNEVEN)
-    weights = [layer.weight for layer in step.head.split_layers]
+    iteration = make_iteration(UNEVEN)
+    weights = [layer.weight for layer in iteration.head.split_layers]
     mean = sum(weights) / 3
     plain = sum((torch.norm(weight - mean, p=2) / torch.norm(weight, p=1)) ** 2 for weight in weights) / 3
-    assert_same_with_gradients(WeightVarianceTerm(loss_weight=5e5)(step), 5e5 * plain, step)
+    assert_same_with_gradients(WeightVarianceTerm(loss_weight=5e5)(iteration), 5e5 * plain, iteration)
 
 
 def test_weight_variance_has_a_gradient_where_the_layers_start():
-    step = make_step(UNEVEN, distinct=False)
-    WeightVarianceTerm()(step).backward()
-    assert_close(step.head.split_layers[0].weight.grad, torch.zeros(5, 6, dtype=torch.double))
+    iteration = make_iteration(UNEVEN, distinct=False)
+    WeightVarianceTerm()(iteration).backward()
+    assert_close(iteration.head.split_layers[0].weight.grad, torch.zeros(5, 6, dtype=torch.double))
 
 
 @pytest.mark.parametrize(('rows', 'chosen'), [('uniform', [3, 7, 8]), ('all', list(range(10)))])
 def test_mixed_cross_entropy_is_equation_4(rows, chosen):
-    step = make_step(UNEVEN)
-    f = step.head.mixed_layer
-    plain = cross_entropy(step.features.mixed[chosen] @ f.weight.T + f.bias, step.batch.labels[chosen])
-    assert_same_with_gradients(CrossEntropyTerm('mixed', rows)(step), plain, step)
+    iteration = make_iteration(UNEVEN)
+    f = iteration.head.mixed_layer
+    plain = cross_entropy(
+        iteration.features.mixed[chosen] @ f.weight.T + f.bias, iteration.batch.labels[chosen]
+    )
+    assert_same_with_gradients(CrossEntropyTerm('mixed', rows)(iteration), plain, iteration)
 
 
 def test_inference_and_uniform_rows_use_the_mean_of_the_splits_weights():
-    step = make_step([NO_SPLIT] * 4)
-    expected = step.features.causal @ (sum(layer.weight for layer in step.head.split_layers) / 3).T
-    assert_close(step.head((step.features.causal,)), expected)
-    assert_close(step.logits['causal'], expected)
-    assert all(layer.bias is None for layer in step.head.split_layers)
+    iteration = make_iteration([NO_SPLIT] * 4)
+    expected = iteration.features.causal @ (sum(layer.weight for layer in iteration.head.split_layers) / 3).T
+    assert_close(iteration.head((iteration.features.causal,)), expected)
+    assert_close(iteration.logits['causal'], expected)
+    assert all(layer.bias is None for layer in iteration.head.split_layers)

@@ -29,7 +29,7 @@ def test_a_model_file_gives_the_scores_that_it_gave(folder, kind):
 
 def test_a_checkpoint_resumes(folder, tmp_path):
     flags = ['--resume', str(folder / 'epoch_1.pth')]
-    train(folder / 'config.py', tmp_path, 'train_cfg.max_epochs=2', flags=flags)
+    train(FOLDERS[0] / 'config.py', tmp_path, 'train_cfg.max_epochs=2', flags=flags)
     before, after = read_checkpoint(folder / 'epoch_1.pth'), read_checkpoint(tmp_path / 'epoch_2.pth')
     assert after['meta']['iter'] == 2 * before['meta']['iter']
     assert torch.equal(after['partition'], before['partition'])
@@ -41,11 +41,11 @@ def test_an_incremental_model_takes_its_next_step(folder, tmp_path, monkeypatch)
     write_folders(tmp_path / 'folders', dict.fromkeys('abcdef', 4))
     (tmp_path / 'step_1').mkdir()
     shutil.copy(folder / 'steps/model.pth', tmp_path / 'step_1')
-    train(folder / 'steps/config.py', tmp_path, flags=['--resume'])
-    before, after = (ModelFile.load(path / 'model.pth').incremental for path in (folder / 'steps', tmp_path))
-    assert after['accuracy'][:2] == before['accuracy']
-    old_images = before['exemplars']['bytes']
-    assert torch.equal(after['exemplars']['bytes'][: len(old_images)], old_images)
+    train(FOLDERS[0] / 'steps/config.py', tmp_path, flags=['--resume'])
+    before, after = (ModelFile.load(path / 'model.pth') for path in (folder / 'steps', tmp_path))
+    assert after.incremental['accuracy'][:2] == before.incremental['accuracy']
+    old_images = before.memory['content']['bytes']
+    assert torch.equal(after.memory['content']['bytes'][: len(old_images)], old_images)
 
 
 def test_a_fitted_model_predicts_as_it_did_and_extends(folder, tmp_path):

@@ -22,11 +22,12 @@ from timing import configured
 
 from mmcaam.apis.configs import build_runner
 from mmcaam.datasets.array_dataset import ArrayDataset
-from mmcaam.engine.incremental.step_hook import StepHook
+from mmcaam.engine import ImageMemory
+from mmcaam.engine.hooks.stage_hook import FINISHING
 
 CLASSES, CONTEXTS, EDGE = 10, 7, 8
 GLIBC = ctypes.CDLL(None)
-HOOK_METHODS = (*Hook.stages, 'finish_model', 'result')
+HOOK_METHODS = (*Hook.stages, *FINISHING, 'keep')
 FROZEN = {'model.freeze_backbone': True, 'train_cfg.max_epochs': 0, 'param_scheduler': None}
 # A row's name starts with the hook that is measured.
 CASES: dict[str, tuple[str, dict]] = {
@@ -50,7 +51,7 @@ CASES: dict[str, tuple[str, dict]] = {
     'MemoryHook': ('baselines/tiny_oltr_cifar100lt', {'model.neck.map_size': 1}),
     'ProbeHook': ('baselines/tiny_ce_cifar100lt', FROZEN | {'custom_hooks': [dict(type='ProbeHook')]}),
     'CalibrationHook': ('baselines/tiny_ce_cifar100lt', {'custom_hooks': [dict(type='CalibrationHook')]}),
-    'StepHook, herding': ('baselines/tiny_replay_cifar100', {}),
+    'ImageMemory, herding': ('baselines/tiny_replay_cifar100', {}),
     'ImprintHook': ('baselines/tiny_lucir_cifar100', {}),
     'DDEHook': ('dde/tiny_lucir_dde_cifar100', {}),
     'BalancedFinetuneHook': ('baselines/tiny_podnet_cifar100', {}),
@@ -125,8 +126,8 @@ def cost_of(case: str, size: int) -> Cost:
         cfg.incremental.update(steps=[5, 5], class_order=0, exemplars_per_class=size // 100)
 
     name, cost = case.partition(',')[0], Cost()
-    hook = StepHook if name == StepHook.__name__ else HOOKS.get(name)
-    own = [key for key in HOOK_METHODS if getattr(hook, key, None) is not getattr(Hook, key, None)]
+    hook = ImageMemory if name == ImageMemory.__name__ else HOOKS.get(name)
+    own = [key for key in HOOK_METHODS if hasattr(hook, key)]
     measured: dict[str, Any] = {key: cost.of(getattr(hook, key)) for key in own}
     with (
         patch.multiple(hook, **measured),

@@ -35,7 +35,7 @@ def _optimizer(network: nn.Module, runner: Any) -> torch.optim.Optimizer:
 
 def bare_epoch(runner: Any) -> Callable[[], None]:
     """Normalised, channels-last tensors on the device, and no augmentation, schedule, log or checkpoint."""
-    model, dataset, loader = runner.bare_model, runner.data.train, runner.cfg.train_dataloader
+    model, dataset, loader = runner.stage.model, runner.stage.data.train, runner.cfg.train_dataloader
     whole = dataset.get_batch(range(len(dataset)))
     images = model.data_preprocessor({'inputs': whole['inputs']})['inputs']
     labels = whole['labels'].to(images.device)
@@ -54,7 +54,7 @@ def bare_epoch(runner: Any) -> Callable[[], None]:
 
 def stock_epoch(runner: Any, workers: int) -> Callable[[], None]:
     """mmengine's runner and upstream's classifier, with the same crop and flip in upstream's transforms."""
-    cfg, head = runner.cfg, runner.bare_model.head
+    cfg, head = runner.cfg, runner.stage.model.head
     preprocessor = cfg.data_preprocessor
     crop = {key: value for key, value in preprocessor.augments[0].items() if key != 'type'}
     pipeline = [
@@ -113,7 +113,7 @@ def avalanche_replay(runner: Any, train: list[dict], test: list[dict], steps: li
     from avalanche.training import Replay
     from avalanche.training.plugins import EvaluationPlugin
 
-    cfg, model = runner.cfg, runner.bare_model
+    cfg, model = runner.cfg, runner.stage.model
     statistics = (np.divide(cfg.data_preprocessor[key], 255).tolist() for key in ('mean', 'std'))
     plain = transforms.Compose([transforms.ToTensor(), transforms.Normalize(*statistics)])
     augmented = transforms.Compose([transforms.RandomCrop(32, 4), transforms.RandomHorizontalFlip(), plain])

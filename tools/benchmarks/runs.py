@@ -16,6 +16,7 @@ from records import ROOT, Row, benchmark_parser, figure, report
 
 import mmcaam.cli
 from mmcaam.apis.messages import counted
+from mmcaam.engine.run_directory import is_finished
 
 CONFIGS = ROOT / 'configs'
 AMP_HELP = 'use mixed precision, which is slow on a CPU without bfloat16 instructions'
@@ -40,7 +41,7 @@ class Run:
         return CONFIGS / self.config
 
     def finish(self) -> None:
-        if (self.work_dir / ('metrics.json' if self.weights else 'model.pth')).exists():
+        if (self.work_dir / 'metrics.json').exists() if self.weights else is_finished(self.work_dir):
             return
         print(f'Running {self.work_dir}', file=sys.stderr)
         config = str(self.config_file)

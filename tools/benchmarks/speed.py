@@ -72,8 +72,8 @@ def loops() -> Rows:
 
 def _macs(runner: Any, edge: int) -> int:
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        runner.bare_model.backbone(
-            torch.zeros(2, 3, edge, edge, device=runner.bare_model.class_counts.device)
+        runner.stage.model.backbone(
+            torch.zeros(2, 3, edge, edge, device=runner.stage.model.class_counts.device)
         )
     return counter.get_total_flops()
 
@@ -89,14 +89,13 @@ def _update_row(name: str, runner: Any, rounds: int) -> tuple[str, Row]:
     """A renewal: the pass, the fit of h, the Gumbel search and the contact sheet."""
     hook = next(hook for hook in runner.hooks if isinstance(hook, PartitionHook))
     sides = {
-        'ours': lambda: hook.find(runner, renewal=True),
-        'feature pass': lambda: runner.training_features(runner.bare_model),
+        'ours': lambda: hook.find(runner.stage, renewal=True),
+        'feature pass': runner.stage.features,
     }
     return f'partition update, {name}', _cost(in_turns(sides, rounds), 'feature pass', 1.5)
 
 
 def caam() -> Rows:
-    """CaaM's runner starts last, since the context swap asks the newest one how far training is."""
     cbam = started(configured(TINY_CBAM, {}))
     paper = started(configured('caam/tiny_caam_paper_scenes.py', {'stages.plain.train_cfg.max_epochs': 1}))
     yield _step_row('tiny network', cbam, paper, 32, 200)
@@ -125,7 +124,7 @@ def tde() -> Rows:
         runners = dict(
             zip(('ours', 'linear head'), (started(configured(c, small)) for c in configs), strict=True)
         )
-        runners['ours'].bare_model.head.alpha = 1.5
+        runners['ours'].stage.model.head.alpha = 1.5
         seconds = in_turns({side: stepper(runner) for side, runner in runners.items()}, rounds)
         yield f'TDE step, {name}', _cost(seconds, 'linear head', 1.02)
         batch = {'inputs': next(iter(runners['ours'].train_dataloader))['inputs']}
@@ -135,7 +134,7 @@ def tde() -> Rows:
 
 
 def _predictor(runner: Any, batch: dict) -> Callable[[], object]:
-    model = runner.bare_model.eval()
+    model = runner.stage.model.eval()
     return lambda: model(model.data_preprocessor(batch)['inputs'])
 
 

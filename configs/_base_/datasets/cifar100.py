@@ -1,5 +1,6 @@
 # CIFAR has no validation set, and the test set must choose nothing, so there is no validation here.
 data_preprocessor = dict(
+    num_classes=100,
     mean=[129.304, 124.070, 112.434],
     std=[68.170, 65.392, 70.418],
     augments=[dict(type='BatchRandomCrop', padding=4), dict(type='BatchRandomFlip')],

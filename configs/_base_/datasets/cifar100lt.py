@@ -1,5 +1,6 @@
 # CIFAR-100-LT at ratio 100. Validation uses training images that the tail dropped.
 data_preprocessor = dict(
+    num_classes=100,
     mean=[129.304, 124.070, 112.434],
     std=[68.170, 65.392, 70.418],
     augments=[dict(type='BatchRandomCrop', padding=4), dict(type='BatchRandomFlip')],

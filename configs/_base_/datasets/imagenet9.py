@@ -1,5 +1,5 @@
 # The paper tests on ImageNet's validation images, so there is no validation set.
-data_preprocessor = dict(mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375])
+data_preprocessor = dict(num_classes=9, mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375])
 train_pipeline = [
     dict(type='LoadRGBImage'),
     dict(type='RandomResizedCrop', scale=224, backend='pillow'),

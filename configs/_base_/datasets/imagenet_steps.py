@@ -1,4 +1,4 @@
-data_preprocessor = dict(mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375])
+data_preprocessor = dict(num_classes=1000, mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375])
 train_pipeline = [
     dict(type='LoadRGBImage'),
     dict(type='RandomResizedCrop', scale=224, backend='pillow'),

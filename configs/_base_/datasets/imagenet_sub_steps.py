@@ -9,3 +9,4 @@ class_order = [
     590, 650, 324, 548, 77, 597, 730, 62, 289, 54, 490, 471, 704, 959, 391, 634, 279, 473, 512, 303,
 ]  # fmt: skip
 incremental = dict(steps=[50] + [10] * 5, class_order=class_order)
+data_preprocessor = dict(num_classes=100)

@@ -1,4 +1,5 @@
 data_preprocessor = dict(
+    num_classes=10,
     mean=[255 * value for value in (0.524, 0.523, 0.449)],
     std=[255 * value for value in (0.219, 0.218, 0.226)],
 )

@@ -1,5 +1,6 @@
 # ContextScenes under strong bias. Training has no pipeline: whole batches are augmented on the device.
 data_preprocessor = dict(
+    num_classes=10,
     mean=[127.5, 127.5, 127.5],
     std=[63.75, 63.75, 63.75],
     augments=[dict(type='BatchRandomCrop', padding=2, padding_mode='reflect'), dict(type='BatchRandomFlip')],

@@ -12,3 +12,4 @@ val_dataloader = dict(
 )
 val_evaluator = dict(type='Accuracy')
 val_cfg = dict()
+data_preprocessor = dict(num_classes=40)

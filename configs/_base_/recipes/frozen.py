@@ -7,10 +7,9 @@ model = dict(
     head=dict(type='PlainHead'),
     freeze_backbone=True,
 )
-train_dataloader = dict(batch_size=8, sampler=dict(type='DefaultSampler'))
-# No step is taken: the hook fits the classifier on cached features.
-optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.1))
-train_cfg = dict(by_epoch=True, max_epochs=0)
+train_dataloader = dict(batch_size=8)
+# A stage that needs no training: the hook fits the classifier on cached features.
+train_cfg = dict(max_epochs=0)
 
 log_level = 'ERROR'
 # The command has decoded every image.

@@ -57,7 +57,7 @@ SLOTS = {
     'data_preprocessor': Slot(registries.MODELS, ('BatchPreprocessor', 'ClsDataPreprocessor')),
     'augments': _MODULE,
     'pipeline': Slot(registries.TRANSFORMS),
-    **dict.fromkeys(('search', 'refit', 'weighting'), Slot(registries.TASK_UTILS)),
+    **dict.fromkeys(('search', 'refit', 'weighting', 'memory'), Slot(registries.TASK_UTILS)),
     'optim_wrapper': Slot(registries.OPTIM_WRAPPERS, ('OptimWrapper',), ('paramwise_cfg', 'constructor')),
     'optimizer': Slot(registries.OPTIMIZERS),
     'param_scheduler': Slot(registries.PARAM_SCHEDULERS, extra_keys=('convert_to_iter_based',)),
@@ -71,8 +71,8 @@ SLOTS = {
 NAMED_PARTS = ('losses', 'default_hooks')
 TOP_LEVEL_KEYS = (_parameters(Runner)[0] - {'cfg'}) | {
     'activation_checkpointing', 'check_images', 'compile', 'custom_imports', 'efficient_conv_bn_eval',
-    'find_unused_parameters', 'fit_recipe', 'incremental', 'model_wrapper_cfg', 'runner_type', 'stages',
-    'sync_bn', 'tta_model', 'tta_pipeline',
+    'find_unused_parameters', 'fit_recipe', 'incremental', 'memory', 'model_wrapper_cfg', 'runner_type',
+    'stages', 'sync_bn', 'tta_model', 'tta_pipeline',
 }  # fmt: skip
 
 

@@ -12,7 +12,8 @@ from torch.utils.data import DataLoader
 from mmcaam.datasets.batch_loading import BatchRequest, BatchSource
 from mmcaam.datasets.images import LoadRGBImage, reading_pool
 from mmcaam.datasets.samplers.draw_sampler import Draw
-from mmcaam.models.utils import evaluating, extract_streams
+from mmcaam.models.encoding import extract_streams
+from mmcaam.models.utils import evaluating
 from mmcaam.structures import NO_SPLIT, Features
 from mmcaam.utils.progress import with_progress
 
@@ -48,7 +49,9 @@ def extract_features(
         batches = with_progress(loader, 'Extracting features', len(requests), show=rank == 0)
         for number, data in enumerate(batches):
             features = extract(model, model.data_preprocessor({'inputs': data['inputs']})['inputs'])
-            streams = [features.causal] if features.mixed is features.causal else [*vars(features).values()]
+            streams = [*vars(features).values()]
+            if all(stream is features.causal for stream in streams):
+                del streams[1:]
             # One block: small results, kept between the images' large ones, would fragment the heap.
             if rows is None:
                 rows = torch.empty(len(streams), len(own), *features.causal.shape[1:])

@@ -1,34 +1,34 @@
 """The validation set's features, on which hooks compare classifiers without running the backbone again."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import torch
 from mmengine.dist import broadcast_object_list
 from torch import Tensor
 
 from mmcaam.causal.selection import prior_weights, surest_gain
-from mmcaam.datasets.inspection import columns
-from mmcaam.models.utils import extract_streams
-
-from .feature_pass import Extractor, extract_features
+from mmcaam.structures import Features
 
 # Rows that are scored at a time, which bounds the logits' memory.
 CHUNK = 8192
 
 
 class Validation:
-    """One feature pass over ``val_dataloader``'s data, weighted to a class prior (K,). All ranks build it."""
+    """The validation set after a feature pass.
 
-    def __init__(self, runner: Any, prior: Tensor, extract: Extractor = extract_streams) -> None:
-        model, loader = runner.bare_model, runner.cfg.val_dataloader
-        dataset = runner.data.validation
-        features = extract_features(
-            model, dataset, loader.get('batch_size', 1), loader.get('num_workers', 0), extract
-        )
-        self.features = features.causal.to(model.data_preprocessor.device)
-        self.labels = torch.tensor(columns(dataset, 'gt_label')[0])
-        self.weights = prior_weights(self.labels, prior.cpu(), torch.tensor(runner.data.seen_counts))
+    Attributes:
+        streams: All its features, on the CPU.
+        features: The causal ones (N, C), on the model's device.
+        labels, weights: Classes (N,), and weights (N,) under which they follow the prior.
+    """
+
+    def __init__(
+        self, streams: Features, labels: Tensor, prior: Tensor, train_counts: Tensor, device: torch.device
+    ) -> None:
+        self.streams = streams
+        self.features = streams.causal.to(device)
+        self.labels = labels
+        self.weights = prior_weights(labels, prior, train_counts)
 
     @torch.no_grad()
     def hits(self, classifiers: Iterable[Callable[[Tensor], Tensor]]) -> Tensor:

@@ -11,6 +11,7 @@ from .progress_hook import ProgressHook
 from .prototype_hook import PrototypeHook
 from .refit_hook import RefitHook
 from .sample_weight_hook import SampleWeightHook
+from .stage_hook import StageHook
 
 __all__ = [
     'AlphaHook',
@@ -26,4 +27,5 @@ __all__ = [
     'PrototypeHook',
     'RefitHook',
     'SampleWeightHook',
+    'StageHook',
 ]

@@ -1,20 +1,21 @@
-from typing import Any
-
 import torch
 from mmengine.dist import broadcast
 from mmpretrain.registry import HOOKS, MODELS
 from torch import Tensor
 
-from mmcaam.models import Step
+from mmcaam.models import ClassifierLayer, Iteration
+from mmcaam.models.parts import parts_of
 from mmcaam.models.utils import plain_logits
 from mmcaam.structures import NO_SPLIT, Batch, Features
 
-from ..strategies.fitting import checked_descent, refit_generator
-from .method_hook import IncrementalMethodHook
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
+from ..strategies.fitting import checked_descent
+from .stage_hook import StageHook
 
 
 @HOOKS.register_module()
-class BalancedFinetuneHook(IncrementalMethodHook):
+class BalancedFinetuneHook(StageHook):
     """PODNet's last phase: after each later step, trains the classifier's weights on the exemplars' features.
 
     Without exemplars it does nothing.
@@ -35,18 +36,23 @@ class BalancedFinetuneHook(IncrementalMethodHook):
         self.term = MODELS.build(loss or dict(type='CrossEntropyTerm'))
         self.descent = checked_descent(self, epochs, lr, weight_decay, batch_size)
 
-    def finish_step(self, step: Any, model: Any) -> None:
-        if step.teacher is None or len(step.memory.labels) == 0:
+    def check(self, plan: StagePlan) -> None:
+        plan.require_steps(type(self).__name__)
+
+    def refit(self, stage: Stage) -> None:
+        if stage.teacher is None or len(stage.remembered.labels) == 0:
             return
-        (features, labels), head = step.memory, model.head
-        equal_counts = torch.ones_like(model.class_counts)
+        (features, labels), head = stage.remembered, stage.model.head
+        equal_counts, done = torch.ones_like(stage.model.class_counts), features.new_ones(())
 
         def loss_of(rows: Tensor) -> Tensor:
             own, batch = features[rows], Batch(labels[rows], rows, torch.full_like(rows, NO_SPLIT))
             logits = {'causal': plain_logits(head, own)}
-            return self.term(Step(own, batch, Features(own, own, own), logits, head, equal_counts))
+            return self.term(
+                Iteration(own, batch, Features(own, own, own), logits, head, equal_counts, progress=done)
+            )
 
-        weights = [value for name, value in head.named_parameters() if not name.endswith('scale')]
-        self.descent.run(loss_of, weights, labels, equal_counts, refit_generator(step.runner))
+        weights = [weight for layer in parts_of(head, ClassifierLayer) for weight in layer.class_parameters()]
+        self.descent.run(loss_of, weights, labels, equal_counts, stage.generator())
         for weight in weights:
             broadcast(weight.detach())

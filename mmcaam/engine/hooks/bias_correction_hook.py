@@ -1,5 +1,3 @@
-from typing import Any
-
 import torch
 from mmengine.dist import broadcast
 from mmpretrain.registry import HOOKS
@@ -10,16 +8,18 @@ from mmcaam.models import LinearLayer
 from mmcaam.utils.errors import UserError
 
 from ..features.feature_pass import extract_features
-from .method_hook import IncrementalMethodHook
-from .stage_hook import StagePlan
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
+from ..stage.step_data import StepData
+from .stage_hook import StageHook
 
 
 @HOOKS.register_module()
-class BiasCorrectionHook(IncrementalMethodHook):
+class BiasCorrectionHook(StageHook):
     """BiC: scales and shifts the new classes' logits, as fitted on ``incremental.held_out``'s images."""
 
     def check(self, plan: StagePlan) -> None:
-        super().check(plan)
+        plan.require_steps(type(self).__name__)
         layer = getattr(plan.model.head, 'layer', None)
         if not isinstance(layer, LinearLayer) or layer.bias is None:
             raise UserError('BiasCorrectionHook needs a head whose layer is a LinearLayer with bias.')
@@ -29,8 +29,10 @@ class BiasCorrectionHook(IncrementalMethodHook):
             )
 
     @torch.no_grad()
-    def finish_step(self, step: Any, model: Any) -> None:
-        held_out, layer, old = step.data.held_out, model.head.layer, step.data.num_old_classes
+    def refit(self, stage: Stage) -> None:
+        assert isinstance(stage.data, StepData)
+        model, held_out, old = stage.model, stage.data.held_out, stage.data.num_old_classes
+        layer = model.head.layer
         if len(held_out) == 0:
             return
         logits = layer(extract_features(model, held_out).causal.to(layer.weight.device))
@@ -40,6 +42,4 @@ class BiasCorrectionHook(IncrementalMethodHook):
         layer.bias[old:] = factor * layer.bias[old:] + offset
         for parameter in layer.parameters():
             broadcast(parameter.detach())
-        step.runner.logger.info(
-            f"New classes' logits are scaled by {factor:.3f} and shifted by {offset:.3f}."
-        )
+        stage.logger.info(f"New classes' logits are scaled by {factor:.3f} and shifted by {offset:.3f}.")

@@ -3,8 +3,9 @@ from typing import Any
 import torch
 from mmengine.dist import broadcast
 from mmengine.hooks import Hook
+from mmengine.runner import Runner
 
-from mmcaam.utils.seeding import STEP, derive_seed, seed_cpu_generators
+from mmcaam.utils.seeding import EPOCH, ITERATION, START, derive_seed, seed_cpu_generators
 
 
 class ExactResumeHook(Hook):
@@ -12,13 +13,22 @@ class ExactResumeHook(Hook):
 
     priority = 'VERY_HIGH'
 
-    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
-        key = runner.seed, STEP, runner.rank, runner.iter
-        seed_cpu_generators(*key)
-        if torch.cuda.is_initialized():
-            torch.cuda.manual_seed(derive_seed(*key))
+    def before_train(self, runner: Runner) -> None:
+        _seed(runner.seed, START)
 
-    def after_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
+        _seed(runner.seed, EPOCH, runner.epoch)
+
+    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
+        _seed(runner.seed, ITERATION, runner.rank, runner.iter)
+
+    def after_train_epoch(self, runner: Runner) -> None:
         # mmengine builds DDP with `broadcast_buffers=False`, so batch-norm statistics drift apart.
         for buffer in runner.model.buffers():
             broadcast(buffer)
+
+
+def _seed(*key: int) -> None:
+    seed_cpu_generators(*key)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(derive_seed(*key))

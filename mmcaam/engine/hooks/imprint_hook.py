@@ -5,15 +5,16 @@ from mmengine.dist import broadcast
 from mmpretrain.registry import HOOKS
 
 from mmcaam.causal.direction import projection
-from mmcaam.models import NormalizedLayer
+from mmcaam.models.parts import Imprints, parts_of
 from mmcaam.utils.errors import UserError
 
-from .method_hook import IncrementalMethodHook
-from .stage_hook import StagePlan
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
+from .stage_hook import StageHook
 
 
 @HOOKS.register_module()
-class ImprintHook(IncrementalMethodHook):
+class ImprintHook(StageHook):
     """Starts new classes' weights at their features, as long as the old ones are on average.
 
     Args:
@@ -31,32 +32,29 @@ class ImprintHook(IncrementalMethodHook):
         self._frozen: list[tuple[torch.Tensor, torch.Tensor]] = []
 
     def check(self, plan: StagePlan) -> None:
-        super().check(plan)
+        plan.require_steps(type(self).__name__)
         if not _layers(plan.model):
             raise UserError('ImprintHook needs model.head.layer to be a NormalizedLayer or a ProxyLayer.')
 
     @torch.no_grad()
-    def before_train(self, runner: Any) -> None:
-        step = runner.step
-        layers = _layers(runner.bare_model)
-        if runner.iter == 0 and (step.teacher is not None or self.pretrained):
-            features, labels = step.training_set(runner.bare_model) if step.teacher is None else step.taught
+    def start(self, stage: Stage) -> None:
+        layers = _layers(stage.model)
+        if stage.iteration == 0 and (stage.teacher is not None or self.pretrained):
+            features, labels = stage.labelled(stage.features()) if stage.teacher is None else stage.taught
             if self.pretrained:
                 features = features - projection(features, features.mean(0))
             for layer in layers:
-                layer.imprint(features, labels, first_new=runner.data.num_old_classes)
+                layer.imprint(features, labels, first_new=stage.data.num_old_classes)
                 broadcast(layer.weight.detach())
-        if self.freeze_old and step.teacher is not None:
-            for layer, old in zip(layers, _layers(step.teacher), strict=True):
+        if self.freeze_old and stage.teacher is not None:
+            for layer, old in zip(layers, _layers(stage.teacher), strict=True):
                 self._frozen.append((layer.weight.detach()[: len(old.weight)], old.weight))
 
-    def after_train_iter(
-        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
-    ) -> None:
+    def after_iteration(self, stage: Stage) -> None:
         # Without their gradients, the rows would still decay.
         for rows, old in self._frozen:
             rows.copy_(old)
 
 
-def _layers(model: Any) -> list[NormalizedLayer]:
-    return [module for module in model.head.modules() if isinstance(module, NormalizedLayer)]
+def _layers(model: Any) -> list[Imprints]:
+    return list(parts_of(model.head, Imprints))

@@ -1,5 +1,3 @@
-from typing import Any
-
 import torch
 from mmengine.dist import broadcast
 from mmpretrain.registry import HOOKS
@@ -8,12 +6,16 @@ from mmcaam.causal.refits import class_means
 from mmcaam.models import LinearLayer, MemoryHead
 from mmcaam.utils.errors import UserError
 
-from .stage_hook import CheckedHook, StagePlan
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
+from .stage_hook import StageHook
 
 
 @HOOKS.register_module()
-class MemoryHook(CheckedHook):
+class MemoryHook(StageHook):
     """Starts OLTR's second stage from the first one's backbone, classifier and class means."""
+
+    provides = ('centroids',)
 
     def check(self, plan: StagePlan) -> None:
         model, previous = plan.model, plan.previous_model
@@ -33,13 +35,13 @@ class MemoryHook(CheckedHook):
             )
 
     @torch.no_grad()
-    def before_train(self, runner: Any) -> None:
-        if runner.iter > 0:
+    def start(self, stage: Stage) -> None:
+        if stage.iteration > 0:
             return
-        model, previous = runner.bare_model, runner.previous_model()
+        model, previous = stage.model, stage.previous_model()
         model.backbone.load_state_dict(previous.backbone.state_dict())
         model.head.hallucinator.load_state_dict(previous.head.layer.state_dict())
-        features, labels = runner.training_features(previous).causal, torch.tensor(runner.data.train_labels)
+        features, labels = stage.features(previous).causal, torch.tensor(stage.data.train_labels)
         model.head.centroids.copy_(class_means(features, labels, model.head.num_classes))
         broadcast(model.head.centroids.detach())
 

@@ -1,5 +1,4 @@
-from pathlib import Path
-from typing import Any
+import copy
 
 import numpy as np
 import torch
@@ -10,16 +9,18 @@ from torch import Tensor
 from mmcaam.causal.confounder_probe import fit_confounder_logits
 from mmcaam.datasets import SplitSampler
 from mmcaam.datasets.context_groups import RARE
+from mmcaam.models.parts import FollowsPartition, parts_of
 from mmcaam.utils.errors import UserError
-from mmcaam.utils.seeding import PARTITION, REBOOT, derive_seed, seed_cpu_generators
+from mmcaam.utils.seeding import PARTITION, REBOOT, seed_cpu_generators
 from mmcaam.visualization.contact_sheet import draw_contact_sheet
 from mmcaam.visualization.pictures import as_picture
 
 from ..run_directory import PARTITION_SHEET
+from ..stage.context import Stage
 from ..stage.data import StageData
+from ..stage.plan import StagePlan
 from ..strategies.searches import Evidence, PartitionSearch
 from .sampler_hook import SamplerHook
-from .stage_hook import StagePlan
 
 SHEET_ROWS, SHEET_COLUMNS = 8, 16
 
@@ -64,11 +65,11 @@ class PartitionHook(SamplerHook):
             # In training, only rank 0 would see this fail.
             self.search(self._evidence(plan.data), plan.sampler.num_splits, torch.Generator())
 
-    def before_train_epoch(self, runner: Any) -> None:
-        super().before_train_epoch(runner)
-        if self.reboot and self.renews_at(runner.epoch):
-            seed_cpu_generators(runner.seed, REBOOT, runner.epoch)
-            runner.restart_model()
+    def start_epoch(self, stage: Stage) -> None:
+        super().start_epoch(stage)
+        if self.reboot and self.renews_at(stage.epoch):
+            seed_cpu_generators(stage.runner.seed, REBOOT, stage.epoch)
+            _restart(stage)
 
     def _evidence(self, data: StageData) -> Evidence:
         evidence = Evidence(torch.tensor(data.train_labels))
@@ -76,16 +77,16 @@ class PartitionHook(SamplerHook):
             evidence.contexts = torch.from_numpy(np.unique(data.train_contexts[0], return_inverse=True)[1])
         return evidence
 
-    def find(self, runner: Any, renewal: bool) -> Tensor:
-        sampler, features = runner.train_sampler, None
+    def find(self, stage: Stage, renewal: bool) -> Tensor:
+        sampler, features = stage.sampler, None
         if self.search.needs_logits:
-            model = runner.bare_model if renewal else runner.previous_model()
-            features = runner.training_features(model)
+            model = stage.model if renewal else stage.previous_model()
+            features = stage.features(model)
 
         splits = torch.empty_like(sampler.splits)
         if is_main_process():
-            generator = torch.Generator().manual_seed(derive_seed(runner.seed, PARTITION, runner.epoch))
-            evidence, groups = self._evidence(runner.data), runner.data.train_contexts[1]
+            generator = stage.generator(PARTITION, stage.epoch)
+            evidence, groups = self._evidence(stage.data), stage.data.train_contexts[1]
             if features is not None and renewal:
                 width = model.head.num_classes
                 evidence.logits = fit_confounder_logits(
@@ -94,31 +95,40 @@ class PartitionHook(SamplerHook):
             elif features is not None:
                 evidence.logits = model.head.cpu()((features.causal,)).detach()
             splits = self.search(evidence, sampler.num_splits, generator)
-            runner.logger.info(
-                f'Partition at epoch {runner.epoch}: {_describe(splits, sampler.num_splits, groups)}'
+            stage.logger.info(
+                f'Partition at epoch {stage.epoch}: {_describe(splits, sampler.num_splits, groups)}'
             )
-            _draw(runner, splits, generator)
+            _draw(stage, splits, generator)
         broadcast(splits)
         return splits
 
-    def apply(self, runner: Any, values: Tensor) -> None:
-        runner.train_sampler.splits = values
-        for part in runner.bare_model.modules():
-            if hasattr(part, 'follow_partition'):
-                part.follow_partition(values)
+    def apply(self, stage: Stage, values: Tensor) -> None:
+        stage.sampler.splits = values
+        for part in parts_of(stage.model, FollowsPartition):
+            part.follow_partition(values)
 
 
-def _draw(runner: Any, splits: Tensor, generator: torch.Generator) -> None:
+def _restart(stage: Stage) -> None:
+    """Draw new weights into the same parameters, which DDP and the optimiser hold, and drop momentum."""
+    fresh = stage.runner.build_model(copy.deepcopy(stage.cfg.model))
+    fresh.init_weights()
+    stage.model.load_state_dict(fresh.state_dict())
+    for tensor in stage.model.state_dict().values():
+        broadcast(tensor)
+    stage.runner.optim_wrapper.optimizer.state.clear()
+
+
+def _draw(stage: Stage, splits: Tensor, generator: torch.Generator) -> None:
     """Show a random few of each split's images, in class order."""
-    order, labels = torch.randperm(len(splits), generator=generator), runner.data.train_labels
-    preprocessor, rows = runner.bare_model.data_preprocessor, {}
-    for split in range(min(runner.train_sampler.num_splits, SHEET_ROWS)):
+    order, labels = torch.randperm(len(splits), generator=generator), stage.data.train_labels
+    preprocessor, rows = stage.model.data_preprocessor, {}
+    for split in range(min(stage.sampler.num_splits, SHEET_ROWS)):
         members = order[splits[order] == split]
         shown = sorted(members[:SHEET_COLUMNS].tolist(), key=labels.__getitem__)
         rows[f'split {split}: {len(members)} images'] = [
-            as_picture(runner.data.plain_train[index]['inputs'], preprocessor) for index in shown
+            as_picture(stage.data.plain_train[index]['inputs'], preprocessor) for index in shown
         ]
-    draw_contact_sheet(Path(runner.work_dir, PARTITION_SHEET), rows)
+    draw_contact_sheet(stage.directory / PARTITION_SHEET, rows)
 
 
 def _describe(splits: Tensor, num_splits: int, groups: list[str | None]) -> str:

@@ -2,6 +2,7 @@ from typing import Any
 
 from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
+from mmengine.runner import Runner
 from mmpretrain.registry import HOOKS
 
 from mmcaam.utils.progress import with_progress
@@ -13,12 +14,12 @@ class ProgressHook(Hook):
 
     priority = 'LOWEST'
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         left = runner.max_iters - runner.iter
-        self._steps = iter(with_progress(range(left), 'Training', left, show=is_main_process()))
-        next(self._steps, None)
+        self._ticks = iter(with_progress(range(left), 'Training', left, show=is_main_process()))
+        next(self._ticks, None)
 
     def after_train_iter(
-        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        next(self._steps, None)
+        next(self._ticks, None)

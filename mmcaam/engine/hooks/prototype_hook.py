@@ -1,43 +1,45 @@
-from typing import Any
-
 from mmengine.dist import broadcast
 from mmpretrain.registry import HOOKS
 
 from mmcaam.models import PrototypeHead
 from mmcaam.utils.errors import UserError, require_choice
 
-from .method_hook import IncrementalMethodHook
-from .stage_hook import StagePlan
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
+from .stage_hook import StageHook
 
 
 @HOOKS.register_module()
-class PrototypeHook(IncrementalMethodHook):
+class PrototypeHook(StageHook):
     """Gives a ``PrototypeHead`` its features after each step.
 
     Args:
         source: ``new`` adds the new classes' images to what the head has, which suits a frozen network.
-            ``exemplars`` starts again from all the exemplars, as iCaRL does.
+            ``exemplars`` starts again from all that the memory keeps, as iCaRL does.
     """
+
+    provides = ('prototypes',)
 
     def __init__(self, source: str = 'new') -> None:
         require_choice('source of PrototypeHook', source, ('new', 'exemplars'))
         self.source = source
 
     def check(self, plan: StagePlan) -> None:
-        super().check(plan)
+        plan.require_steps(type(self).__name__)
         if not isinstance(plan.model.head, PrototypeHead):
             raise UserError("PrototypeHook needs model.head.type='PrototypeHead'.")
-        if self.source == 'exemplars':
-            self.require_exemplars(plan)
+        if self.source == 'exemplars' and not plan.rows_kept():
+            raise UserError(
+                'PrototypeHook needs an exemplar of every class. '
+                "Raise incremental's exemplars_per_class or exemplars_in_total."
+            )
 
-    def before_train(self, runner: Any) -> None:
-        runner.bare_model.head.is_solved.fill_(False)
-
-    def finish_step(self, step: Any, model: Any) -> None:
+    def refit(self, stage: Stage) -> None:
+        head = stage.model.head
         if self.source == 'exemplars':
-            model.head.forget()
-            model.head.add(*step.memory)
+            head.forget()
+            head.add(*stage.remembered)
         else:
-            model.head.add(*(part[: len(step.data.new_samples)] for part in step.learned))
-        for buffer in model.head.buffers():
+            head.add(*(part[: stage.data.num_new] for part in stage.learned))
+        for buffer in head.buffers():
             broadcast(buffer)

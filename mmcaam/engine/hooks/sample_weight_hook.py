@@ -1,5 +1,3 @@
-from typing import Any
-
 import torch
 from mmengine.dist import broadcast, is_main_process
 from mmpretrain.registry import HOOKS, TASK_UTILS
@@ -8,11 +6,12 @@ from torch import Tensor
 from mmcaam.datasets import WeightedSampler
 from mmcaam.models.utils import plain_logits
 from mmcaam.utils.errors import UserError
-from mmcaam.utils.seeding import PARTITION, derive_seed
+from mmcaam.utils.seeding import PARTITION
 
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
 from ..strategies.weightings import Weighting
 from .sampler_hook import SamplerHook
-from .stage_hook import StagePlan
 
 
 @HOOKS.register_module()
@@ -42,23 +41,23 @@ class SampleWeightHook(SamplerHook):
                 'SampleWeightHook has no model to ask. Add a plain one to `stages`, or set begin.'
             )
 
-    def find(self, runner: Any, renewal: bool) -> Tensor:
-        weights = torch.ones(runner.train_sampler.num_samples)
-        if not renewal and runner.previous_file is None:
+    def find(self, stage: Stage, renewal: bool) -> Tensor:
+        weights = torch.ones(stage.sampler.num_samples)
+        model = stage.model if renewal else stage.previous_model()
+        if model is None:
             return weights
-        model = runner.bare_model if renewal else runner.previous_model()
-        features = runner.training_features(model).causal
+        features = stage.features(model).causal
         if is_main_process():
             with torch.no_grad():
                 logits = plain_logits(model.head, features.to(model.data_preprocessor.device)).cpu()
-            seed = derive_seed(runner.seed, PARTITION, runner.epoch)
-            weights = self.weighting(features, logits, torch.tensor(runner.data.train_labels), seed)
+            seed = stage.seed(PARTITION, stage.epoch)
+            weights = self.weighting(features, logits, torch.tensor(stage.data.train_labels), seed)
         broadcast(weights)
         effective = weights.sum().square() / weights.square().sum()
-        runner.logger.info(
-            f'Sample weights at epoch {runner.epoch}: worth {effective:.0f} of {len(weights)} equal ones'
+        stage.logger.info(
+            f'Sample weights at epoch {stage.epoch}: worth {effective:.0f} of {len(weights)} equal ones'
         )
         return weights
 
-    def apply(self, runner: Any, values: Tensor) -> None:
-        runner.train_sampler.weights = values
+    def apply(self, stage: Stage, values: Tensor) -> None:
+        stage.sampler.weights = values

@@ -1,16 +1,18 @@
 """The base of hooks that tell the sampler something about each sample."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import Any
 
 from torch import Tensor
 
 from mmcaam.utils.errors import UserError, require_count
 
-from .stage_hook import CheckedHook, StagePlan
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
+from .stage_hook import StageHook
 
 
-class SamplerHook(CheckedHook):
+class SamplerHook(StageHook, ABC):
     """Sets a value for each sample before training, renews it on a schedule, and keeps it in checkpoints.
 
     Args:
@@ -35,11 +37,11 @@ class SamplerHook(CheckedHook):
         self._values: Tensor | None = None
 
     @abstractmethod
-    def find(self, runner: Any, renewal: bool) -> Tensor:
+    def find(self, stage: Stage, renewal: bool) -> Tensor:
         """Return new values (N,), the same on every rank."""
 
     @abstractmethod
-    def apply(self, runner: Any, values: Tensor) -> None:
+    def apply(self, stage: Stage, values: Tensor) -> None:
         """Hand the values to the sampler."""
 
     def check(self, plan: StagePlan) -> None:
@@ -51,29 +53,27 @@ class SamplerHook(CheckedHook):
             return False
         return epoch == self.begin or bool(self.interval and (epoch - self.begin) % self.interval == 0)
 
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
-        checkpoint[self.checkpoint_key] = self._values
+    def state(self) -> dict[str, Any]:
+        return {self.checkpoint_key: self._values}
 
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict) -> None:
-        if not runner.is_resuming:
-            return
+    def load_state(self, checkpoint: dict[str, Any]) -> None:
         if self.checkpoint_key not in checkpoint:
             raise UserError(
                 f'The checkpoint holds no {self.checkpoint_key}. Resume it with the config that wrote it.'
             )
         self._values = checkpoint[self.checkpoint_key].cpu()
 
-    def before_train(self, runner: Any) -> None:
+    def start(self, stage: Stage) -> None:
         if self._values is None:
-            self._values = self.find(runner, renewal=False)
-        elif len(self._values) != runner.train_sampler.num_samples:
+            self._values = self.find(stage, renewal=False)
+        elif len(self._values) != stage.sampler.num_samples:
             raise UserError(
                 f'The checkpoint was trained on {len(self._values)} images, and there are now '
-                f'{runner.train_sampler.num_samples}. Restore the data, or train without --resume.'
+                f'{stage.sampler.num_samples}. Restore the data, or train without --resume.'
             )
-        self.apply(runner, self._values)
+        self.apply(stage, self._values)
 
-    def before_train_epoch(self, runner: Any) -> None:
-        if self.renews_at(runner.epoch):
-            self._values = self.find(runner, renewal=True)
-            self.apply(runner, self._values)
+    def start_epoch(self, stage: Stage) -> None:
+        if self.renews_at(stage.epoch):
+            self._values = self.find(stage, renewal=True)
+            self.apply(stage, self._values)

@@ -1,47 +1,110 @@
-"""Hooks that say what is wrong with a stage before any stage has trained."""
+"""The base of hooks that take part in a method."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 from mmengine.hooks import Hook
+from mmengine.runner import Runner
 
-from ..stage.data import StageData
+from mmcaam.utils.errors import UserError
+
+from ..stage.context import Stage
+from ..stage.plan import StagePlan
+
+FINISHING = ('refit', 'choose_alpha', 'calibrate')
 
 
-@dataclass(frozen=True)
-class StagePlan:
-    """What a stage will work with.
+class StageHook(Hook):
+    """A hook that gets its ``Stage``. Every rank makes the same calls, in this order::
+
+        check                          # for every stage, before the first one trains
+        load_state                     # only when resuming
+        start
+        for each epoch:
+            start_epoch
+            for each batch:
+                before_iteration
+                after_iteration
+            state                      # on rank 0, for a checkpoint
+            before_validation
+        refit
+        choose_alpha
+        calibrate
+
+    Then the memory chooses what it keeps, and the model is saved and tested. ``tools/test.py`` calls
+    ``check`` and the last three. At each point, hooks go by priority and then in the config's order.
 
     Attributes:
-        data: Its config and data sets.
-        model: An untrained copy of its model.
-        previous_model: The same for the stage before it, if there is one.
-        sampler: Its training sampler, or None if it is only tested.
+        provides: What parts may ``require`` in their ``check_setup``.
+        repeats_in_tests: Whether it also finishes a ``model.pth``, which has been finished before.
     """
 
-    data: StageData
-    model: Any
-    previous_model: Any = None
-    sampler: Any = None
+    provides: tuple[str, ...] = ()
+    repeats_in_tests = False
 
-    @property
-    def trains(self) -> bool:
-        return self.sampler is not None
-
-    @property
-    def by_epoch(self) -> bool:
-        loop = self.data.cfg.train_cfg
-        return loop.get('by_epoch', loop.get('type') != 'IterBasedTrainLoop')
-
-
-class CheckedHook(Hook, ABC):
-    """A hook that checks its stage.
-
-    If it defines ``finish_model(runner)``, that is called on the final weights before they are tested and
-    saved, and also by ``tools/test.py``.
-    """
-
-    @abstractmethod
     def check(self, plan: StagePlan) -> None:
         """Raise a ``UserError`` if this hook cannot work in the stage."""
+
+    def state(self) -> dict[str, Any]:
+        """Return the tensors and plain values that a resumed run needs, under keys that no other hook has."""
+        return {}
+
+    def load_state(self, checkpoint: dict[str, Any]) -> None:
+        """Take that state back from a checkpoint."""
+
+    def start(self, stage: Stage) -> None:
+        """The model has its initial, inherited or resumed weights."""
+
+    def start_epoch(self, stage: Stage) -> None:
+        pass
+
+    def before_iteration(self, stage: Stage, batch: dict[str, Any]) -> None:
+        pass
+
+    def after_iteration(self, stage: Stage) -> None:
+        """The optimiser has changed the weights."""
+
+    def before_validation(self, stage: Stage) -> None:
+        """A resumed run may skip this, so nothing later may depend on it."""
+
+    def refit(self, stage: Stage) -> None:
+        """Change the head's weights. The features are final."""
+
+    def choose_alpha(self, stage: Stage) -> None:
+        """Choose what the head does at inference."""
+
+    def calibrate(self, stage: Stage) -> None:
+        """Fit what changes the scores, and no prediction."""
+
+    @property
+    def finishes(self) -> bool:
+        return any(getattr(type(self), phase) is not getattr(StageHook, phase) for phase in FINISHING)
+
+    def stage_of(self, runner: Runner) -> Stage:
+        if not isinstance(stage := getattr(runner, 'stage', None), Stage):
+            raise UserError(
+                f"{type(self).__name__} needs mmcaam's runner. Set runner_type='mmpretrain.StagedRunner'."
+            )
+        return stage
+
+    def before_run(self, runner: Runner) -> None:
+        self.stage_of(runner)
+
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+        checkpoint.update(self.state())
+
+    def before_train(self, runner: Runner) -> None:
+        self.start(self.stage_of(runner))
+
+    def before_train_epoch(self, runner: Runner) -> None:
+        self.start_epoch(self.stage_of(runner))
+
+    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
+        self.before_iteration(self.stage_of(runner), data_batch)
+
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        self.after_iteration(self.stage_of(runner))
+
+    def before_val_epoch(self, runner: Runner) -> None:
+        self.before_validation(self.stage_of(runner))

@@ -1,7 +1,5 @@
 """Keeps a ``CollidingEffectTerm``'s neighbours and their predictions ready."""
 
-from typing import Any
-
 import torch
 from mmengine.dist import broadcast, get_rank, is_main_process
 from torch import Tensor
@@ -10,38 +8,41 @@ from mmcaam.causal.neighbours import find_neighbours, neighbour_weights
 from mmcaam.datasets.batch_loading import BatchRequest
 from mmcaam.datasets.samplers.draw_sampler import Draw
 from mmcaam.models import CollidingEffectTerm
-from mmcaam.models.utils import evaluating, extract_streams, plain_logits
+from mmcaam.models.encoding import encode
+from mmcaam.models.utils import evaluating, plain_logits
 from mmcaam.structures import NO_SPLIT
-from mmcaam.utils.seeding import NEIGHBOURS, derive_seed
+from mmcaam.utils.seeding import NEIGHBOURS
+
+from ..stage.context import Stage
 
 
 @torch.no_grad()
-def start_bank(runner: Any, term: CollidingEffectTerm, count: int, kind: str, weighting: str) -> None:
+def start_bank(stage: Stage, term: CollidingEffectTerm, count: int, kind: str, weighting: str) -> None:
     """Find the neighbours in the teacher's features, which at first are also the model's."""
-    features, num_new = runner.step.taught.features, len(runner.data.new_samples)
+    features, num_new = stage.taught.features, stage.data.num_new
     if num_new < 2:
         return
     shape = len(features), min(count, num_new - 1)
     neighbours, cosines = features.new_empty(shape, dtype=torch.long), features.new_empty(shape)
     if is_main_process():
-        generator = torch.Generator().manual_seed(derive_seed(runner.seed, NEIGHBOURS))
+        generator = stage.generator(NEIGHBOURS)
         neighbours, cosines = find_neighbours(features, num_new, count, kind, generator)
     broadcast(neighbours)
     broadcast(cosines)
-    term.start(neighbours, neighbour_weights(cosines, weighting), _chances(runner, features[:num_new]))
+    term.start(neighbours, neighbour_weights(cosines, weighting), _chances(stage, features[:num_new]))
 
 
 @torch.no_grad()
-def refill_bank(runner: Any, term: CollidingEffectTerm) -> None:
+def refill_bank(stage: Stage, term: CollidingEffectTerm) -> None:
     """Predict every new image again, without augmentation."""
-    features = runner.training_features(runner.bare_model).causal[: len(runner.data.new_samples)]
-    term.start(term.neighbours, term.weights, _chances(runner, features.to(term.neighbours.device)))
+    features = stage.features().causal[: stage.data.num_new]
+    term.refill(_chances(stage, features.to(stage.device)))
 
 
 @torch.no_grad()
-def predict_neighbours(runner: Any, term: CollidingEffectTerm, indices: Tensor) -> None:
-    """Run the model on augmented images of a batch's neighbours, as the paper does before each step."""
-    model, preprocessor = runner.bare_model, runner.bare_model.data_preprocessor
+def predict_neighbours(stage: Stage, term: CollidingEffectTerm, indices: Tensor) -> None:
+    """Run the model on augmented images of a batch's neighbours, as the paper does before each iteration."""
+    model, preprocessor, runner = stage.model, stage.model.data_preprocessor, stage.runner
     needed = term.neighbours[indices].unique()
     with evaluating(model):
         for number, rows in enumerate(needed.split(len(indices))):
@@ -50,9 +51,9 @@ def predict_neighbours(runner: Any, term: CollidingEffectTerm, indices: Tensor) 
             images = runner.train_dataloader.dataset[request]['inputs'].to(preprocessor.device)
             with runner.optim_wrapper.optim_context(model):
                 inputs = preprocessor({'inputs': preprocessor.augments(images.float())})['inputs']
-                term.remember(rows, plain_logits(model.head, extract_streams(model, inputs).causal))
+                term.remember(rows, plain_logits(model.head, encode(model, inputs).features.causal))
 
 
-def _chances(runner: Any, features: Tensor) -> Tensor:
-    head = runner.bare_model.head
+def _chances(stage: Stage, features: Tensor) -> Tensor:
+    head = stage.model.head
     return torch.cat([plain_logits(head, part).softmax(1).half() for part in features.split(8192)])

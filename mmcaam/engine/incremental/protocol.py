@@ -11,14 +11,14 @@ from mmcaam.utils.errors import UserError, did_you_mean, require_count
 
 @dataclass(frozen=True)
 class Protocol:
-    """Which classes come in which step, and how many images of old ones are kept.
+    """Which classes come in which step.
 
     Args:
         steps: The number of new classes in each step.
         class_order: The classes in the order in which they come, by label or name. It may leave some out.
             A number instead is the seed of a shuffle of all, and None keeps the data set's order.
-        exemplars_per_class, exemplars_in_total: The budget, as one or the other. None keeps no images.
-        exemplar_edge: Image files whose short edge is longer are shrunk to this, and kept as JPEG.
+        exemplars_per_class, exemplars_in_total: Short for an ``ImageMemory`` with that budget.
+        exemplar_edge: Its ``edge``.
         held_out: Images of each class that later steps keep out of training, for ``BiasCorrectionHook``.
         later: Changes to the config for the steps after the first, as for a stage.
         previous: The ``model.pth`` of the step before the last. Only the last step then runs. It also trains
@@ -43,22 +43,7 @@ class Protocol:
             raise UserError(
                 "With incremental.previous, steps must list that model's classes and then the new."
             )
-        if self.exemplars_per_class is not None and self.exemplars_in_total is not None:
-            raise UserError(
-                'incremental has both exemplars_per_class and exemplars_in_total. Set one to None.'
-            )
-        for name in ('exemplars_per_class', 'exemplars_in_total', 'held_out'):
-            require_count(f'incremental.{name}', getattr(self, name) or 0, minimum=0)
-        require_count('incremental.exemplar_edge', self.exemplar_edge)
-        if self.held_out and self.held_out >= (fewest := self.budget(sum(self.steps[:-1]) or 1)):
-            raise UserError(
-                f'incremental.held_out is {self.held_out}, but a class keeps only {fewest} exemplars.\n'
-                'Hold fewer out, or raise the budget.'
-            )
-
-    def budget(self, num_classes: int) -> int:
-        """Return the exemplars that each class keeps, once there are this many classes."""
-        return self.exemplars_per_class or (self.exemplars_in_total or 0) // num_classes
+        require_count('incremental.held_out', self.held_out, minimum=0)
 
     def labels_in_order(self, names: Sequence[str]) -> list[int]:
         """Return the labels of a data set with these classes, in the order in which they come."""

@@ -11,17 +11,19 @@ from mmengine.config import Config
 from mmcaam.compat.checkpoint_hook import AtomicCheckpointHook
 from mmcaam.compat.config_text import CachedTextConfig
 from mmcaam.compat.mixed_precision import in_bfloat16_where_better
+from mmcaam.compat.visualization_hook import DistinctVisualizationHook
 from mmcaam.utils.errors import UserError
 
 from ..incremental.protocol import Protocol
 from ..run_directory import MODEL_FILE
+from ..stage.context import is_fitted_only
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 
 
 @dataclass(frozen=True)
-class Stage:
-    """One ordinary run.
+class StageConfig:
+    """The config of one ordinary run.
 
     Attributes:
         name: Its key in ``stages``, or None for the config itself.
@@ -44,7 +46,7 @@ class Stage:
         return self.step is not None and self.name is None
 
 
-def expand_stages(cfg: Config) -> list[Stage]:
+def expand_stages(cfg: Config) -> list[StageConfig]:
     """Return the configs in ``stages``, each in a folder of its name, and then the config itself.
 
     A stage is written as changes to the config. They merge as in config inheritance, except that a dict
@@ -54,7 +56,7 @@ def expand_stages(cfg: Config) -> list[Stage]:
     if not cfg.get('incremental'):
         return _expand(cfg.to_dict(), cfg.filename)
     protocol = Protocol(**cfg.incremental)
-    stages: list[Stage] = []
+    stages: list[StageConfig] = []
     previous = Path(protocol.previous) if protocol.previous else None
     for step in range(len(protocol.steps) - 1 if previous else 0, len(protocol.steps)):
         content = cfg.to_dict()
@@ -69,7 +71,7 @@ def expand_stages(cfg: Config) -> list[Stage]:
     return stages
 
 
-def _expand(content: dict, filename: str | None) -> list[Stage]:
+def _expand(content: dict, filename: str | None) -> list[StageConfig]:
     changes_by_name = content.get('stages') or {}
     if not isinstance(changes_by_name, dict):
         raise UserError('stages must be a dict from names to changes, such as dict(plain=dict(model=...)).')
@@ -79,7 +81,9 @@ def _expand(content: dict, filename: str | None) -> list[Stage]:
             own = dict(work_dir=str(Path(content['work_dir'], name)), load_from=None, stages=None)
             contents[name] = _overlay(content | own, changes)
     return [
-        Stage(_with_workarounds(CachedTextConfig(copy.deepcopy(own), filename=filename)), name)
+        StageConfig(
+            _with_workarounds(_with_defaults(CachedTextConfig(copy.deepcopy(own), filename=filename))), name
+        )
         for name, own in (contents | {None: content}).items()
     ]
 
@@ -90,12 +94,26 @@ def _overlay(base: Any, changes: Any) -> Any:
     return base | {key: _overlay(base.get(key), value) for key, value in changes.items()}
 
 
+def _with_defaults(cfg: Config) -> Config:
+    cfg.setdefault('default_scope', 'mmpretrain')
+    if is_fitted_only(cfg):
+        # mmengine wants these even where they take no iteration.
+        cfg.optim_wrapper, cfg.param_scheduler = dict(optimizer=dict(type='SGD', lr=0.0)), None
+        if 'type' not in cfg.train_cfg:
+            cfg.train_cfg.setdefault('by_epoch', True)
+        if cfg.get('train_dataloader'):
+            cfg.train_dataloader.setdefault('sampler', dict(type='DefaultSampler'))
+    return cfg
+
+
 def _with_workarounds(cfg: Config) -> Config:
     """Put the parts from ``mmcaam.compat`` in place of upstream's, also below upstream's own base configs."""
     cfg.default_hooks = cfg.get('default_hooks') or {}
     cfg.default_hooks.setdefault('checkpoint', dict(type='CheckpointHook', interval=1))
     if cfg.default_hooks.checkpoint and cfg.default_hooks.checkpoint.type == 'CheckpointHook':
         cfg.default_hooks.checkpoint.type = AtomicCheckpointHook.__name__
+    if (drawing := cfg.default_hooks.get('visualization')) and drawing.type == 'VisualizationHook':
+        drawing.type = DistinctVisualizationHook.__name__
     if cfg.get('optim_wrapper'):
         cfg.optim_wrapper = in_bfloat16_where_better(cfg.optim_wrapper)
     for loader in filter(None, map(cfg.get, LOADERS)):

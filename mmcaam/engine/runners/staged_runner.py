@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,19 +16,22 @@ from mmpretrain.registry import RUNNERS
 from mmcaam.compat.checkpoint_hook import latest_checkpoint
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.compat.distributed import start_processes
-from mmcaam.structures.model_file import check_format
+from mmcaam.structures.model_file import ModelFile, check_format
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import explain_full_disk
 
 from ..checks.config_keys import check_config_keys
-from ..checks.preflight import check_testing, check_training, trial_model
-from ..incremental.step_hook import StepHook
-from ..run_directory import MODEL_FILE, earlier_results, set_aside, write_metrics, write_model
+from ..checks.preflight import check_testing, check_training
+from ..checks.trial import trial_model
+from ..run_directory import MODEL_FILE, earlier_results, is_finished, set_aside
 from ..stage.data import StageData
 from ..stage.dataset_cache import DatasetCache
 from ..stage.step_data import StepData
-from .expansion import Stage, expand_stages
-from .trainer import StageRunner
+from ..stage.tested import Tested
+from .completion import settle_default_term, size_head
+from .expansion import StageConfig, expand_stages
+from .results import record_of, save_and_test, test_model
+from .trainer import Trainer
 
 # mmengine shares logs between runners of one name, and its own names only change each second.
 _runner_numbers = itertools.count(1)
@@ -49,6 +53,7 @@ class StagedRunner:
             if stage.name or stage.step == 1:
                 check_config_keys(stage.cfg, f'stages.{stage.name}.' if stage.name else 'incremental.later.')
         self._datasets = DatasetCache(decode_images=cfg.get('check_images', True))
+        self._learned: Sequence[str] = ()
         start_processes(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg', {}))
 
     @classmethod
@@ -61,7 +66,7 @@ class StagedRunner:
         seed = self._seed(checkpoint)
         for stage in self.stages:
             stage.cfg.randomness = {**stage.cfg.get('randomness', {}), 'seed': seed}
-        self._check_stages(first)
+        self._prepare_stages(first)
         if not self.cfg.get('resume'):
             self._keep_earlier_results()
 
@@ -77,11 +82,11 @@ class StagedRunner:
 
     def test(self) -> dict:
         """Test the weights in ``load_from``, and write ``metrics.json``."""
-        runner = self._tester
-        metrics = runner.test()
-        if is_main_process():
-            write_metrics(runner.results_dir, metrics)
-        runner.close()
+        trainer = self._tester
+        trainer.load_for_test()
+        metrics = test_model(trainer, record_of(trainer.stage))
+        trainer.call_hook('after_run')
+        trainer.close()
         return metrics
 
     @property
@@ -89,16 +94,17 @@ class StagedRunner:
         return self._tester.test_evaluator
 
     @cached_property
-    def _tester(self) -> StageRunner:
+    def _tester(self) -> Trainer:
         source = self.cfg.get('load_from')
         stage, previous_step_file = self._stage_that_wrote(Path(source or '').resolve())
         stage.cfg.merge_from_dict(dict(resume=False, load_from=source, work_dir=str(self.work_dir)))
-        data = self._data(stage, previous_step_file)
         with DefaultScope.overwrite_default_scope('mmpretrain'):
+            data = self._data(stage, previous_step_file, Tested.read(source))
+            size_head(data)
             check_testing(data)
-        return self._build(stage, data)
+        return _trainer(data)
 
-    def _stage_that_wrote(self, weights: Path) -> tuple[Stage, Path | None]:
+    def _stage_that_wrote(self, weights: Path) -> tuple[StageConfig, Path | None]:
         """Return the step whose folder holds the weights, and the previous step's file in the same run."""
         earlier = {stage.directory.name: stage for stage in self.stages[:-1] if stage.is_step}
         stage = earlier.get(weights.parent.name, self.stages[-1])
@@ -108,50 +114,48 @@ class StagedRunner:
             previous = run / previous.relative_to(self.work_dir)
         return stage, previous
 
-    def _data(self, stage: Stage, previous_step_file: Path | None = None) -> StageData:
+    def _data(
+        self, stage: StageConfig, previous_step_file: Path | None = None, tested: Tested | None = None
+    ) -> StageData:
         if stage.step is None:
-            return StageData(stage.cfg, self._datasets)
-        return StepData(stage.cfg, self._datasets, stage.step, previous_step_file)
+            return StageData(stage.cfg, self._datasets, tested)
+        return StepData(
+            stage.cfg,
+            self._datasets,
+            stage.step,
+            previous_step_file,
+            self._learned,
+            tested,
+            not stage.is_step,
+        )
 
-    def _check_stages(self, first: int) -> None:
+    def _prepare_stages(self, first: int) -> None:
+        """Complete every stage's config, and check those from ``first`` on."""
+        if previous := self.stages[first].previous_step_file:
+            self._learned = ModelFile.load(previous).classes
         model = teacher = None
         for position, stage in enumerate(self.stages):
             with DefaultScope.overwrite_default_scope('mmpretrain'):
+                data = self._data(stage)
+                size_head(data)
                 if position < first:
-                    model = trial_model(self._data(stage))
+                    model = trial_model(stage.cfg)
                 else:
-                    model = check_training(self._data(stage), model, teacher if stage.is_step else None)
+                    settle_default_term(data)
+                    model = check_training(data, model, teacher if stage.is_step else None)
             if stage.is_step:
                 teacher = model
 
-    def _build(self, stage: Stage, data: StageData) -> StageRunner:
-        cfg = stage.cfg
-        cfg.experiment_name = f'{cfg.get("experiment_name") or stage.directory.name}_{next(_runner_numbers)}'
-        cfg.setdefault('default_scope', 'mmpretrain')
-        runner = StageRunner.from_cfg(cfg)
-        runner.data, runner.refits, runner.stored = data, [], {}
-        if stage.is_step and isinstance(data, StepData):
-            runner.step = StepHook(runner, data)
-            runner.register_hook(runner.step)
-        return runner
-
     def _train_stage(self, position: int) -> Any:
         stage = self.stages[position]
-        runner = self._build(stage, self._data(stage, stage.previous_step_file))
-        if position > 0:
-            runner.previous_file = self.stages[position - 1].directory / MODEL_FILE
-        runner.train()
-        metrics = runner.test_loop.run() if stage.cfg.get('test_dataloader') else None
-        entries = dict(runner.stored, refits=runner.refits, incremental=runner.step and runner.step.result())
-        if is_main_process():
-            if metrics is not None:
-                write_metrics(stage.directory, metrics)
-            # Written last: it marks the stage as finished.
-            write_model(stage.directory, runner.bare_model, runner.data, entries)
-            runner.logger.info(f'Saved {stage.directory / MODEL_FILE}')
-        barrier()
-        runner.close()
-        return runner.bare_model
+        previous_file = self.stages[position - 1].directory / MODEL_FILE if position else None
+        with DefaultScope.overwrite_default_scope('mmpretrain'):
+            data = self._data(stage, stage.previous_step_file)
+        trainer = _trainer(data, previous_file)
+        trainer.train()
+        save_and_test(trainer, record_of(trainer.stage))
+        trainer.close()
+        return trainer.stage.model
 
     def _resume_point(self) -> tuple[int, Path | None]:
         """Return the first stage that has work left, and the checkpoint that it starts from."""
@@ -164,7 +168,7 @@ class StagedRunner:
             return positions.get(checkpoint.resolve().parent, last), checkpoint
         for position in reversed(range(len(self.stages))):
             directory = self.stages[position].directory
-            if position < last and (directory / MODEL_FILE).exists():
+            if position < last and is_finished(directory):
                 return position + 1, None
             if latest := latest_checkpoint(directory):
                 return position, latest
@@ -195,3 +199,9 @@ class StagedRunner:
         if paths and is_main_process():
             print_log(f"Moved an earlier run's results to {set_aside(self.work_dir, paths)}.", 'current')
         barrier()
+
+
+def _trainer(data: StageData, previous_file: Path | None = None) -> Trainer:
+    cfg = data.cfg
+    cfg.experiment_name = f'{cfg.get("experiment_name") or Path(cfg.work_dir).name}_{next(_runner_numbers)}'
+    return Trainer.of(data, previous_file)

@@ -2,23 +2,74 @@
 
 from collections import Counter
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
 
-from mmcaam.datasets.inspection import columns, pipeline_of, with_pipeline
-from mmcaam.evaluation import ShotAccuracy
+from mmcaam.datasets.inspection import columns, distinct_labels, in_whole_batches, pipeline_of, with_pipeline
+from mmcaam.datasets.views.relabelled import Relabelled, match_classes
+from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError
 
+from ..memories.choice import memory_of
 from .dataset_cache import DatasetCache
+from .plain_view import evaluation_config, plain_pipeline
+from .tested import Tested
 
 
 class StageData:
-    """One stage's view of the cache."""
+    """One stage's data sets, all under the model's class numbers.
 
-    def __init__(self, cfg: Config, cache: DatasetCache) -> None:
+    Args:
+        tested: In a test, the weights' file. Its classes then count, and the training set may be gone.
+
+    Attributes:
+        memory: What the stage keeps of its images for a later one.
+        step: The incremental step that it is part of, from 0.
+        num_old_classes: In an incremental step, the classes of the steps before. They come first.
+        only_prepares: Whether it comes before a step's own stage. It then has no teacher, and keeps nothing.
+    """
+
+    step = num_old_classes = 0
+    only_prepares = False
+
+    def __init__(self, cfg: Config, cache: DatasetCache, tested: Tested | None = None) -> None:
         self.cfg = cfg
         self.cache = cache
+        self.tested = tested
+        self.memory = memory_of(cfg)
+        self.previous_file: str | Path | None = self.memory.previous
+        self._evaluation_sets: dict[str, Any] = {}
+
+    @property
+    def tested_file(self) -> ModelFile | None:
+        return self.tested.file if self.tested else None
+
+    @cached_property
+    def previous(self) -> ModelFile | None:
+        """The model whose classes this stage continues."""
+        if not self.previous_file:
+            return None
+        stored = ModelFile.load(self.previous_file)
+        if stored.classes != self.classes[: self.num_old_classes or len(stored.classes)]:
+            raise UserError(
+                f"{self.previous_file} has other classes than this config's first.\n"
+                'Restore the classes, incremental.steps and class_order, or train without --resume.'
+            )
+        return stored
+
+    @cached_property
+    def recalled(self) -> dict[str, Any] | None:
+        """What the previous model's memory holds, if anything."""
+        if not self.previous or not (stored := self.previous.memory):
+            return None
+        if stored['type'] != type(self.memory).__name__:
+            raise UserError(
+                f'{self.previous_file} keeps its old classes in a {stored["type"]}, and this config has a '
+                f"{type(self.memory).__name__}.\nSet memory.type='{stored['type']}'."
+            )
+        return stored['content']
 
     @property
     def train_config(self) -> dict:
@@ -26,30 +77,30 @@ class StageData:
             raise UserError("A hook or metric needs the training set. Add the run's train_dataloader.")
         return self.cfg.train_dataloader.dataset
 
-    @property
-    def evaluates(self) -> bool:
-        return bool(self.cfg.get('test_dataloader') or self.cfg.get('val_dataloader'))
-
-    @property
-    def evaluation_config(self) -> dict:
-        loader = self.cfg.get('test_dataloader') or self.cfg.get('val_dataloader')
-        if not loader:
-            raise UserError(
-                'The config needs a test_dataloader or a val_dataloader: its pipeline says how the model '
-                'sees images without augmentation.'
-            )
-        return loader.dataset
-
     @cached_property
     def train(self) -> Any:
-        return self.cache.checked(self.train_config)
+        if self.tested is None:
+            return self.cache.checked(self.train_config)
+        return self._renumbered(self.train_config)
 
-    def evaluation_set(self, config: dict) -> Any:
-        return self.cache.checked(config)
+    @property
+    def validates(self) -> bool:
+        return bool(self.cfg.get('val_dataloader'))
 
     @property
     def validation(self) -> Any:
         return self.evaluation_set(self.cfg.val_dataloader.dataset)
+
+    def evaluation_set(self, config: dict) -> Any:
+        if repr(config) not in self._evaluation_sets:
+            self._evaluation_sets[repr(config)] = self._renumbered(config)
+        return self._evaluation_sets[repr(config)]
+
+    def _renumbered(self, config: dict) -> Any:
+        dataset = self.cache.checked(config)
+        names = list(map(str, dataset.metainfo.get('classes') or ()))
+        places = None if names == self.classes else match_classes(names, self.classes)
+        return dataset if places is None else Relabelled(dataset, places, self.classes)
 
     def attach(self, loader_cfg: dict, training: bool) -> dict:
         """Return a loader's config with the built data set in it, which mmengine then uses as it is."""
@@ -58,23 +109,22 @@ class StageData:
 
     @property
     def test_pipeline(self) -> list:
-        if 'test_pipeline' in self.cfg and not self.evaluates:
-            return self.cfg.test_pipeline
-        return pipeline_of(self.evaluation_config)
+        return plain_pipeline(self.cfg)
 
     @cached_property
     def plain_train(self) -> Any:
         """The training set without augmentation."""
         return with_pipeline(self.train, self.test_pipeline)
 
-    @cached_property
-    def plain_batches(self) -> Any:
-        """The same images, for a feature pass: in whole batches, if the pipeline only packs them."""
-        raw = with_pipeline(self.train, ())
-        only_packs = all(
-            isinstance(step, dict) and step['type'] == 'PackInputs' for step in self.test_pipeline
-        )
-        return raw if only_packs and getattr(raw, 'serves_batches', False) else self.plain_train
+    def for_feature_pass(self, phase: str) -> Any:
+        """Return the ``train``, ``val`` or ``test`` set without augmentation, in its fastest form."""
+        if phase == 'train':
+            return in_whole_batches(self.train, self.test_pipeline)
+        config = self.cfg[f'{phase}_dataloader'].dataset
+        if not isinstance(config, dict):
+            return config
+        pipeline = self.test_pipeline if phase == 'test' else pipeline_of(config)
+        return in_whole_batches(self.evaluation_set(config), pipeline)
 
     @cached_property
     def train_labels(self) -> list[int]:
@@ -86,39 +136,51 @@ class StageData:
         return columns(self.train, 'context', 'context_group')
 
     @cached_property
+    def classes(self) -> list[str]:
+        if self.tested and self.tested.classes:
+            return self.tested.classes
+        config = evaluation_config(self.cfg) if self.tested else self.train_config
+        stated = self.cfg.get('model', {}).get('head', {}).get('num_classes')
+        if stated and not self.cache[config].metainfo.get('classes'):
+            return list(map(str, range(stated)))
+        return self.cache.class_names(config)
+
+    @property
+    def known_classes(self) -> list[str]:
+        """The classes that some step of the run has or could have."""
+        return self.classes
+
+    @cached_property
     def class_counts(self) -> list[int]:
-        """Each class's images in this stage's training set."""
-        counts = Counter(self.train_labels)
-        named = self.train.metainfo.get('classes') or ()
-        stated = self.cfg.model.get('head', {}).get('num_classes')
-        return [counts[label] for label in range(len(named) or stated or max(counts) + 1)]
+        """Each class's samples in this stage's training set, as often as they are in it."""
+        if file := self.tested_file:
+            return file.drawn_counts or file.class_counts
+        return self._counted(self.train_labels)
 
     @cached_property
     def seen_counts(self) -> list[int]:
-        """Each class's images that the model has ever been trained on."""
-        return self.class_counts
+        """Each class's distinct images that the model has ever been trained on."""
+        if file := self.tested_file:
+            return file.class_counts
+        counts = Counter(distinct_labels(self.new_set))
+        counts.update(dict(enumerate(self.previous.class_counts if self.previous else ())))
+        if self.recalled:
+            counts.subtract(self.memory.replaced_labels(self.recalled, self.new_set))
+        return self._counted(counts)
 
-    @cached_property
-    def classes(self) -> list[str]:
-        return list(map(str, self.train.metainfo.get('classes') or range(len(self.class_counts))))
+    @property
+    def new_set(self) -> Any:
+        """The images that come from the training data, and not from a memory."""
+        return self.train
 
-    def size_head(self, head_cfg: dict) -> None:
-        """Take the head's ``num_classes`` from the data, unless the config states it."""
-        if 'num_classes' not in head_cfg:
-            head_cfg['num_classes'] = len(self.classes)
+    @property
+    def num_new(self) -> int:
+        """The training set's first samples, which are no exemplars."""
+        return len(self.train)
 
-    def adopt(self, stored: dict) -> None:
-        """Take the classes and their sizes from a ``model.pth``, so that testing needs no training set."""
-        if 'class_counts' in stored:
-            self.classes = stored['classes']
-            self.class_counts = self.seen_counts = stored['class_counts']
-
-    def inform(self, evaluator: Any) -> Any:
-        """Give the class sizes to the metrics that need them."""
-        for metric in evaluator.metrics:
-            if isinstance(metric, ShotAccuracy) and metric.class_counts is None:
-                metric.class_counts = self.seen_counts
-        return evaluator
+    def _counted(self, labels: Any) -> list[int]:
+        counts = Counter(labels)
+        return [counts[label] for label in range(len(self.classes))]
 
 
 class _Uncopied:

@@ -11,14 +11,16 @@ from mmengine.config import Config
 
 from mmcaam.datasets.exemplar_images import decoded_samples, file_samples
 from mmcaam.datasets.inspection import pipeline_of, with_pipeline
+from mmcaam.datasets.views.relabelled import match_classes
 from mmcaam.datasets.views.sample_list import SampleList
 from mmcaam.structures.exemplars import Exemplars
-from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError
 
 from ..incremental.protocol import Protocol
 from .data import StageData
 from .dataset_cache import DatasetCache
+from .plain_view import evaluates, evaluation_config
+from .tested import Tested
 
 
 class StepData(StageData):
@@ -29,99 +31,97 @@ class StepData(StageData):
     Args:
         number: The step, from 0.
         previous_file: The previous step's ``model.pth``. The checks before training do without.
+        learned: The classes of the steps that are finished, which may have left the training set.
     """
 
-    def __init__(self, cfg: Config, cache: DatasetCache, number: int, previous_file: Path | None) -> None:
-        super().__init__(cfg, cache)
+    def __init__(
+        self,
+        cfg: Config,
+        cache: DatasetCache,
+        number: int,
+        previous_file: Path | None,
+        learned: Sequence[str] = (),
+        tested: Tested | None = None,
+        only_prepares: bool = False,
+    ) -> None:
+        super().__init__(cfg, cache, tested)
         self.protocol = Protocol(**cfg.incremental)
+        self.step = number
+        self.only_prepares = only_prepares
         self.group_sizes = list(self.protocol.steps[: number + 1])
         self.num_old_classes = sum(self.group_sizes[:-1])
         self.previous_file = previous_file or self.protocol.previous
-        self._evaluation_sets: dict[str, SampleList] = {}
-
-    @cached_property
-    def previous(self) -> ModelFile | None:
-        if not self.previous_file:
-            return None
-        stored = ModelFile.load(self.previous_file)
-        if stored.incremental is None or stored.classes != self.classes[: self.num_old_classes]:
-            raise UserError(
-                f"{self.previous_file} has other classes than this config's earlier steps.\n"
-                'Restore incremental.steps and class_order, or train without --resume.'
-            )
-        return stored
+        self._learned = learned
 
     @cached_property
     def exemplars(self) -> Exemplars:
-        stored = self.previous and self.previous.incremental
-        return Exemplars.from_tensors(stored['exemplars']) if stored else Exemplars()
+        return self.memory.images(self.recalled) if self.recalled else Exemplars()
 
     @cached_property
     def classes(self) -> list[str]:
-        return [self._all_names[label] for label in self._order]
+        classes = [self.known_classes[label] for label in self._order]
+        if self.tested and self.tested.classes and self.tested.classes != classes:
+            raise UserError(
+                "The model has other classes than this config's step, or has them in another order.\n"
+                "Use the config that it was trained with. An earlier step's must be in its step_N folder."
+            )
+        return classes
 
     @cached_property
-    def seen_counts(self) -> list[int]:
-        counts = Counter(sample['gt_label'] for sample in self._new_samples)
-        old = self.previous.class_counts if self.previous else [0] * self.num_old_classes
-        return [count + counts[label] for label, count in enumerate(old + [0] * self.group_sizes[-1])]
+    def new_set(self) -> SampleList:
+        return SampleList(self._new_samples, self.classes, ())
 
     @cached_property
     def train(self) -> SampleList:
-        return SampleList([*self.new_samples, *self._old_parts[0]], self.classes, self._train_pipeline)
+        return SampleList([*self._new_parts[0], *self._old_parts[0]], self.classes, self._train_pipeline)
 
     @property
-    def new_samples(self) -> list[dict[str, Any]]:
-        """The samples, exemplars aside, that are trained on."""
-        return self._new_parts[0]
+    def num_new(self) -> int:
+        return len(self._new_parts[0])
 
     @cached_property
     def held_out(self) -> SampleList:
         """The samples that ``incremental.held_out`` keeps out of training, without augmentation."""
         return SampleList(self._new_parts[1] + self._old_parts[1], self.classes, self.test_pipeline)
 
-    def evaluation_set(self, config: dict) -> SampleList:
-        if repr(config) not in self._evaluation_sets:
-            samples = self._samples(config, first_class=0)
-            if not samples:
-                raise UserError(
-                    f'The evaluation set {config["type"]} has no image of the first classes. Add some.'
-                )
-            self._evaluation_sets[repr(config)] = SampleList(samples, self.classes, pipeline_of(config))
-        return self._evaluation_sets[repr(config)]
-
-    def size_head(self, head_cfg: dict) -> None:
-        head_cfg['num_classes'] = len(self.classes)
-
-    def adopt(self, stored: dict) -> None:
-        if stored.get('classes', self.classes) != self.classes:
+    def _renumbered(self, config: dict) -> SampleList:
+        if not (samples := self._samples(config, first_class=0)):
             raise UserError(
-                "The model has other classes than this config's step, or has them in another order.\n"
-                "Use the config that it was trained with. An earlier step's must be in its step_N folder."
+                f'The evaluation set {config["type"]} has no image of the first classes. Add some.'
             )
-        super().adopt(stored)
+        return SampleList(samples, self.classes, pipeline_of(config))
 
     @property
     def _train_pipeline(self) -> list:
         return pipeline_of(self.train_config)
 
     @cached_property
-    def _all_names(self) -> list[str]:
-        """The classes that labels in ``class_order`` refer to. Old ones may have left the training set."""
-        return self.cache.class_names(self.evaluation_config if self.evaluates else self.train_config)
+    def known_classes(self) -> list[str]:
+        """The classes that labels in ``class_order`` refer to: the training set's, and any that left it."""
+        evaluated = self.cache.class_names(evaluation_config(self.cfg)) if evaluates(self.cfg) else []
+        if self.tested and (own := self.tested.classes):
+            # Classes that share a name, or have other names, can only be found by their place.
+            return (
+                own if len(set(evaluated)) == len(evaluated) and match_classes(evaluated, own) else evaluated
+            )
+        names = self.cache.class_names(self.train_config)
+        if (whole := {*names, *self._learned}) == set(names):
+            return names
+        return [name for name in evaluated if name in whole] if whole <= set(evaluated) else sorted(whole)
 
     @cached_property
     def _order(self) -> list[int]:
-        return self.protocol.labels_in_order(self._all_names)[: sum(self.group_sizes)]
+        count = sum(self.group_sizes)
+        if self.tested and self.known_classes is self.tested.classes:
+            return list(range(count)) if count == len(self.known_classes) else []
+        return self.protocol.labels_in_order(self.known_classes)[:count]
 
     def _samples(self, config: dict, first_class: int) -> list[dict[str, Any]]:
         """Return a data set's raw samples of the classes from ``first_class`` on, renumbered."""
-        names, wanted = self.cache.class_names(config), list(enumerate(self._order))[first_class:]
-        if names == self._all_names:
-            numbers = {label: number for number, label in wanted}
-        else:
-            by_name = {self._all_names[label]: number for number, label in wanted}
-            numbers = {label: by_name[name] for label, name in enumerate(names) if name in by_name}
+        names = self.cache.class_names(config)
+        places = match_classes(names, self.known_classes) or range(len(names))
+        wanted = {place: number for number, place in enumerate(self._order) if number >= first_class}
+        numbers = {label: wanted[place] for label, place in enumerate(places) if place in wanted}
         raw = with_pipeline(self.cache[config], ())
         samples = [
             raw[index] | {'gt_label': numbers[label]}

@@ -40,7 +40,7 @@ class GroupBalancedRefit(Refit):
         self.repeats = repeats
 
     def check(self, data: StageData) -> None:
-        if not data.cfg.get('val_dataloader'):
+        if not data.validates:
             raise UserError('GroupBalancedRefit fits on validation data. Add a val_dataloader, and validate.')
         labels, contexts = columns(data.validation, 'gt_label', 'context')
         if None in contexts:
@@ -56,10 +56,10 @@ class GroupBalancedRefit(Refit):
 
     def __call__(self, data: RefitData, strength: float) -> Linear:
         features, labels, generator = data.validation.features.cpu(), data.validation.labels, data.generator
-        groups = cell_numbers(*columns(data.runner.data.validation, 'gt_label', 'context'))
+        groups = cell_numbers(*columns(data.stage.data.validation, 'gt_label', 'context'))
         if self.c == 'auto':
             c = last_layer.best_sparsity(features, labels, groups, AUTO_CS, generator)
-            data.runner.logger.info(f'Validation chooses c = {c:g} for GroupBalancedRefit.')
+            data.stage.logger.info(f'Validation chooses c = {c:g} for GroupBalancedRefit.')
         else:
             c = float(self.c)
         return last_layer.group_balanced(features, labels, groups, c, self.repeats, generator)
@@ -93,7 +93,7 @@ class DoubtRefit(Refit):
             )
 
     def __call__(self, data: RefitData, strength: float) -> Linear:
-        rows = _held_out(data.runner.data)
+        rows = _held_out(data.stage.data)
         features, labels = data.features[rows], data.labels[rows]
         weights = last_layer.doubt_weights(functional.linear(features, *data.layer), labels, strength)
         return last_layer.reweighted(data.layer, features, labels, weights, self.pull)

@@ -1,13 +1,9 @@
 """What the hooks that fit on cached features share."""
 
 import math
-from typing import Any
-
-import torch
 
 from mmcaam.causal.descent import Descent
 from mmcaam.utils.errors import require_count, require_range
-from mmcaam.utils.seeding import REFIT, derive_seed
 
 
 def checked_descent(
@@ -18,7 +14,3 @@ def checked_descent(
     for name, value in dict(lr=lr, weight_decay=weight_decay).items():
         require_range(f'{name} of {type(owner).__name__}', value, 0, math.inf)
     return Descent(epochs, lr, weight_decay, batch_size)
-
-
-def refit_generator(runner: Any) -> torch.Generator:
-    return torch.Generator().manual_seed(derive_seed(runner.seed, REFIT))

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import torch
 from mmpretrain.registry import TASK_UTILS
@@ -17,8 +16,9 @@ from mmcaam.causal.refits import Linear
 from mmcaam.utils.errors import require_range
 
 from ..features.validation import Validation
+from ..stage.context import Stage
 from ..stage.data import StageData
-from .fitting import checked_descent, refit_generator
+from .fitting import checked_descent
 
 AUTO_TAUS = tuple(tenths / 10 for tenths in range(21))
 
@@ -27,29 +27,29 @@ AUTO_TAUS = tuple(tenths / 10 for tenths in range(21))
 class RefitData:
     """What a refit may use, on the layer's device. A feature pass runs only if its result is read."""
 
-    runner: Any
+    stage: Stage
     layer: Linear
     prior: Tensor
 
-    @cached_property
+    @property
     def features(self) -> Tensor:
-        return self.runner.training_features(self.runner.bare_model).causal.to(self.prior.device)
+        return self.stage.learned.features
 
     @cached_property
     def validation(self) -> Validation:
-        return Validation(self.runner, self.prior)
+        return self.stage.validation(self.prior.tolist())
 
     @property
     def labels(self) -> Tensor:
-        return torch.tensor(self.runner.data.train_labels, device=self.prior.device)
+        return torch.tensor(self.stage.data.train_labels, device=self.prior.device)
 
     @property
     def counts(self) -> Tensor:
-        return torch.tensor(self.runner.data.class_counts, device=self.prior.device)
+        return torch.tensor(self.stage.data.class_counts, device=self.prior.device)
 
     @property
     def generator(self) -> torch.Generator:
-        return refit_generator(self.runner)
+        return self.stage.generator()
 
 
 class Refit(ABC):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from mmcaam.causal.context_swap import object_masks, swap_contexts, swap_tints
 from mmcaam.utils.errors import require_range
 
-from ..utils import evaluating, training_progress
+from ..utils import evaluating
 
 
 @MODELS.register_module()
@@ -23,9 +23,11 @@ class ContextSwap(nn.Module):
         blend: The partner's largest share of an attended pixel. Each image draws its share uniformly.
         context_area: The share of an image that counts as context. At 0, whole images are blended, and
             the model is not asked.
-        until: The share of the training steps that it is on for. The rest, on untouched images and at a
+        until: The share of the iterations that it is on for. The rest, on untouched images and at a
             low learning rate, wins back the accuracy that mixing costs where bias is mild.
     """
+
+    is_on: Tensor
 
     def __init__(
         self, tint: float = 0.7, blend: float = 0.4, context_area: float = 0.5, until: float = 0.8
@@ -37,11 +39,16 @@ class ContextSwap(nn.Module):
         self.blend = blend
         self.context_area = context_area
         self.until = until
+        self.register_buffer('is_on', torch.tensor(until > 0), persistent=False)
+
+    def follow_progress(self, progress: Tensor) -> None:
+        self.is_on.copy_(progress < self.until)
 
     @torch.no_grad()
     def forward(self, images: Tensor, backbone: nn.Module) -> Tensor:
-        if training_progress() >= self.until:
-            return images
+        return torch.where(self.is_on, self._swapped(images, backbone), images)
+
+    def _swapped(self, images: Tensor, backbone: nn.Module) -> Tensor:
         count, device = len(images), images.device
         is_tinted = torch.rand(count, device=device) < self.tint
         donors = torch.where(

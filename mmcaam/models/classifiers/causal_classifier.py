@@ -1,4 +1,3 @@
-import inspect
 from typing import Any, Self
 
 import torch
@@ -12,9 +11,11 @@ from mmcaam.structures import Batch
 from mmcaam.utils.errors import UserError
 
 from ..attention import attention_maps
+from ..encoding import encode
 from ..heads import StreamHead
-from ..losses import Step
-from ..utils import streams_of
+from ..losses import Iteration
+from ..losses.terms import build_terms
+from ..parts import FollowsProgress, parts_of
 
 
 @MODELS.register_module()
@@ -25,18 +26,21 @@ class CausalClassifier(ImageClassifier):
 
     Args:
         backbone: Any mmpretrain backbone. One that returns ``StreamMaps`` has three streams.
-        head: A ``StreamHead``.
+        head: A ``StreamHead``. Without ``num_classes`` it takes the data preprocessor's.
         neck: Turns each stream's maps into vectors. ``CaaMNeck`` also makes the streams.
         losses: Loss terms by name, logged as ``loss_<name>``. A term set to None is left out, so that
-            an inheriting config can add, change or drop one. Cross-entropy by default.
+            an inheriting config can add, change or drop one. Where none classifies, cross-entropy is added.
         intervention: A module that changes training images with the model's help, such as
             ``ContextSwap``. It is called with the images and the backbone.
         data_preprocessor: The arguments of ``BatchPreprocessor``.
         freeze_backbone: Keep the backbone's weights, and its batch-norm statistics, as they start.
+        train_cfg: As upstream: ``dict(augments=...)`` stands for the preprocessor's ``batch_augments``.
     """
 
     class_counts: Tensor
+    progress: Tensor
     teacher: nn.Module | None = None
+    _guesses_classes = False
     _compiled_backbone: nn.Module | None = None
 
     def __init__(
@@ -49,8 +53,17 @@ class CausalClassifier(ImageClassifier):
         data_preprocessor: dict | None = None,
         freeze_backbone: bool = False,
         init_cfg: dict | None = None,
+        train_cfg: dict | None = None,
     ) -> None:
-        preprocessor = MODELS.build({'type': 'BatchPreprocessor', **(data_preprocessor or {})})
+        settings = {'type': 'BatchPreprocessor', **(data_preprocessor or {})}
+        if train_cfg and settings.get('batch_augments'):
+            raise UserError('Both model.train_cfg and data_preprocessor.batch_augments are set. Keep one.')
+        preprocessor = MODELS.build(settings | (dict(batch_augments=train_cfg) if train_cfg else {}))
+        if 'num_classes' not in head:
+            if not settings.get('num_classes'):
+                raise UserError('Outside a run, no data tells the classes. Set model.head.num_classes.')
+            head = dict(head, num_classes=settings['num_classes'])
+            self._guesses_classes = True
         super().__init__(backbone, neck, head, data_preprocessor=preprocessor, init_cfg=init_cfg)
         if not isinstance(self.head, StreamHead):
             raise UserError(
@@ -62,12 +75,10 @@ class CausalClassifier(ImageClassifier):
                 "model.head.loss is for upstream's ImageClassifier. In CausalClassifier, put "
                 "dict(type='UpstreamTerm', loss=...) in model.losses."
             )
-        if losses is not None and not (isinstance(losses, dict) and any(losses.values())):
-            raise UserError("model.losses must name a term, such as dict(ce=dict(type='CrossEntropyTerm')).")
-        terms = losses or {'cross_entropy': dict(type='CrossEntropyTerm')}
-        self.losses = nn.ModuleDict({name: self._build_term(term) for name, term in terms.items() if term})
+        self.losses = build_terms(losses, self.head.num_classes)
         self.intervention = MODELS.build(intervention) if intervention else None
-        # The runner fills it in from the training set.
+        # The runner keeps these two up to date.
+        self.register_buffer('progress', torch.zeros(()), persistent=False)
         self.register_buffer('class_counts', torch.ones(self.head.num_classes), persistent=False)
         preprocessor.memory_format = fastest_safe_format(self)
         if preprocessor.memory_format == torch.channels_last:
@@ -75,12 +86,7 @@ class CausalClassifier(ImageClassifier):
         self.freeze_backbone = freeze_backbone
         if freeze_backbone:
             self.backbone.requires_grad_(False).eval()
-
-    def _build_term(self, config: dict) -> nn.Module:
-        """A term that takes ``num_classes`` gets the head's."""
-        kind = MODELS.get(config['type']) if isinstance(config['type'], str) else config['type']
-        takes_classes = kind is not None and 'num_classes' in inspect.signature(kind).parameters
-        return MODELS.build({**config, 'num_classes': self.head.num_classes} if takes_classes else config)
+        self._followers = list(parts_of(self, FollowsProgress))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -92,22 +98,32 @@ class CausalClassifier(ImageClassifier):
         """Give the loss terms a teacher. It stays outside the module tree, so it is not trained or saved."""
         self.__dict__['teacher'] = teacher
 
+    def set_progress(self, share: float) -> None:
+        """Tell the loss terms and other parts how many of the stage's iterations are done."""
+        self.progress.fill_(share)
+        for part in self._followers:
+            part.follow_progress(self.progress)
+
     def compile_training(self, **options: Any) -> None:
-        """Compile the backbone for training steps. Evaluation has other shapes, and stays as it is."""
+        """Compile the backbone for training. Evaluation has other shapes, and stays as it is."""
         self.__dict__['_compiled_backbone'] = torch.compile(self.backbone, **options)
 
     def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
+        iteration = self.iteration(inputs, data_samples)
+        return {f'loss_{name}': term(iteration) for name, term in self.losses.items()}
+
+    def iteration(self, inputs: Tensor, data_samples: Batch) -> Iteration:
+        """Run the model on a training batch, up to what the loss terms see."""
         if self.intervention is not None:
             inputs = self.intervention(inputs, self.backbone)
-        maps = (self.backbone if self._compiled_backbone is None else self._compiled_backbone)(inputs)
-        features = streams_of(self, maps)
+        maps, features = encode(self, inputs, self._compiled_backbone)
         logits = self.head.training_logits(features, data_samples)
-        step = Step(inputs, data_samples, features, logits, self.head, self.class_counts, maps, self.teacher)
-        return {f'loss_{name}': term(step) for name, term in self.losses.items()}
+        seen = inputs, data_samples, features, logits, self.head, self.class_counts, maps, self.teacher
+        return Iteration(*seen, self.progress)
 
     def predict(self, inputs: Tensor, data_samples: list[DataSample] | None = None) -> list[DataSample]:
         """As upstream. Samples that have boxes also get the causal stream's ``attention`` map."""
-        scores = self(inputs).float().softmax(1)
+        scores = self.head((encode(self, inputs).features.causal,)).float().softmax(1)
         samples = data_samples or [DataSample() for _ in scores]
         for sample, score, label in zip(samples, scores, scores.argmax(1, keepdim=True), strict=True):
             sample.set_pred_score(score).set_pred_label(label)
@@ -115,3 +131,13 @@ class CausalClassifier(ImageClassifier):
             for sample, attention in zip(samples, attention_maps(self, inputs)['causal'], strict=True):
                 sample.attention = attention
         return samples
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any, **kwargs: Any) -> None:
+        """Upstream's ``get_model`` would keep a random head of the wrong width, with only a warning."""
+        for name, own in self.head.named_parameters(f'{prefix}head') if self._guesses_classes else ():
+            if (saved := state_dict.get(name)) is not None and saved.shape[:1] != own.shape[:1]:
+                raise UserError(
+                    f'These weights are for {len(saved)} classes, and data_preprocessor.num_classes is '
+                    f'{self.head.num_classes}. Set it, or model.head.num_classes, to {len(saved)}.'
+                )
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)

@@ -8,6 +8,7 @@ from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
 from mmcaam.structures import Batch
+from mmcaam.utils.errors import UserError
 
 
 @MODELS.register_module()
@@ -41,6 +42,10 @@ class BatchPreprocessor(ClsDataPreprocessor):
 
     def forward(self, data: dict, training: bool = False) -> dict:
         if training:
+            if 'indices' not in data:
+                raise UserError(
+                    "CausalClassifier trains only with runner_type='mmpretrain.StagedRunner'. Set it."
+                )
             images = self.augments(self.cast_data(data['inputs']).float())
             mixing = self._mix_in_place(images, data['splits']) if self.mix else None
             result = super().forward({'inputs': images}) | {'data_samples': self._batch(data, mixing)}

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from mmcaam.utils.errors import UserError
 
+from ..parts import Setup
 from .head_direction import HeadDirection
 from .stream_head import StreamHead
 
@@ -26,6 +27,11 @@ class CounterfactualHead(StreamHead):
         self.direction = HeadDirection(self.in_channels, momentum)
         # Negative until one is chosen.
         self.register_buffer('chosen_alpha', torch.tensor(-1.0))
+
+    def check_setup(self, setup: Setup) -> None:
+        super().check_setup(setup)
+        if self.alpha == 'auto':
+            setup.require('alpha', "model.head.alpha='auto'", 'AlphaHook or DDEHook')
 
     def counterfactual_logits(self, features: Tensor, alpha: float | Tensor) -> Tensor:
         """Return the total direct effect (N, K) of features (N, C)."""

@@ -26,11 +26,23 @@ class HeadDirection(nn.Module):
         self.register_buffer('previous', torch.zeros(channels))
         self.register_buffer('beta', torch.tensor(1.0))
 
+    def inherit_from(self, previous: 'HeadDirection') -> None:
+        self.moving_sum.copy_(previous.moving_sum)
+        self.previous.copy_(previous.moving_sum)
+
+    def point_at(self, features: Tensor) -> None:
+        """Take the direction from all the training features (N, C), where no training collects it."""
+        self.moving_sum.copy_(features.float().mean(0))
+
+    def blend_with_previous(self, beta: float) -> None:
+        """Set β. After a step that left no direction, this step's own has to do."""
+        self.beta.fill_(beta if self.previous.any() else 1)
+
     @torch.no_grad()
     def update(self, features: Tensor) -> None:
         mean = features.float().mean(0)
         all_reduce(mean, 'mean')
-        # Mixed precision skips a step that overflows, and the sum must survive it too.
+        # Mixed precision skips an iteration that overflows, and the sum must survive it too.
         self.moving_sum.copy_(mean.nan_to_num(0, 0, 0) + self.momentum * self.moving_sum)
 
     def remover(self, alpha: float | Tensor, groups: int) -> Callable[[Tensor], Tensor] | None:

@@ -10,6 +10,7 @@ from mmcaam.causal.invariance import membership_of
 from mmcaam.structures import NO_SPLIT, Batch, Features
 from mmcaam.utils.errors import require_count
 
+from ..parts import Setup
 from .stream_head import StreamHead
 
 
@@ -41,6 +42,10 @@ class InvariantHead(StreamHead):
         first = self.build_layer(layer or dict(type='LinearLayer', bias=False))
         self.split_layers = nn.ModuleList(copy.deepcopy(first) for _ in range(num_splits))
         self.mixed_layer = self.build_layer(dict(type='LinearLayer')) if with_mixed else None
+
+    def check_setup(self, setup: Setup) -> None:
+        super().check_setup(setup)
+        setup.require_splits('model.head', self.num_splits)
 
     def split_parameters(self, name: str) -> Tensor:
         """Stack one parameter of all the splits' layers, as (m, ...)."""

@@ -2,6 +2,7 @@ import torch
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
+from ..parts import Setup
 from .stream_head import PlainHead
 
 # OLTR's fixed scale of the reachability.
@@ -28,6 +29,9 @@ class MemoryHead(PlainHead):
         self.centroids = nn.Parameter(torch.zeros(num_classes, in_channels))
         self.hallucinator = nn.Linear(in_channels, num_classes)
         self.selector = nn.Linear(in_channels, in_channels)
+
+    def check_setup(self, setup: Setup) -> None:
+        setup.require('centroids', type(self).__name__, 'MemoryHook')
 
     def forward(self, feats: tuple[Tensor, ...]) -> Tensor:
         features, centroids = feats[-1], self.centroids.detach()

@@ -1,10 +1,11 @@
 import torch
 from mmpretrain.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from mmcaam.utils.errors import require_range
 
+from ..parts import Setup, copy_state
 from .stream_head import PlainHead
 
 # Makes scores that lie between −1 and 1 into logits. It changes no prediction.
@@ -43,6 +44,14 @@ class PrototypeHead(PlainHead):
         self.register_buffer('gram', torch.zeros(width, width, dtype=torch.double))
         self.register_buffer('readout', torch.zeros(num_classes, in_channels))
         self.register_buffer('is_solved', torch.tensor(False))
+
+    def check_setup(self, setup: Setup) -> None:
+        setup.require('prototypes', type(self).__name__, 'PrototypeHook')
+
+    def inherit_from(self, previous: nn.Module) -> None:
+        """The readout lacks the new classes until the step is over."""
+        copy_state(self, previous)
+        self.is_solved.fill_(False)
 
     def forget(self) -> None:
         self.class_sums.zero_()

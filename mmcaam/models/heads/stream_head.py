@@ -5,6 +5,7 @@ from torch import Tensor
 from mmcaam.structures import Batch, Features
 
 from ..layers import ClassifierLayer
+from ..parts import Setup
 
 
 class StreamHead(BaseModule):
@@ -22,6 +23,9 @@ class StreamHead(BaseModule):
     def build_layer(self, config: dict) -> ClassifierLayer:
         widths = dict(in_channels=self.in_channels, num_classes=self.num_classes)
         return MODELS.build(config, default_args=widths)
+
+    def check_setup(self, setup: Setup) -> None:
+        """Refuse a setup that this head cannot train with. Subclasses add to it."""
 
     def training_logits(self, features: Features, batch: Batch) -> dict[str, Tensor]:
         """Return logits (N, K) for the loss terms, by the name of the stream that they score."""

@@ -56,6 +56,9 @@ class NormalizedLayer(ClassifierLayer):
         # Never trained. Logit adjustment writes it.
         self.register_buffer('bias', torch.zeros(num_classes))
 
+    def class_parameters(self) -> list[nn.Parameter]:
+        return [self.weight]
+
     def normalize(self, features: Tensor) -> Tensor:
         return normalize_groups(features.float(), self.groups, slack=float(self.squash))
 

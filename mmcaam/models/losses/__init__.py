@@ -11,10 +11,10 @@ from .distillation import (
     SpatialDistillationTerm,
 )
 from .invariance import SplitRiskTerm, WeightVarianceTerm
+from .iteration import Iteration
 from .long_tail import BalancedSoftmaxTerm, ClassBalancedTerm, EqualizationTerm, LDAMTerm
 from .nca import NCATerm
 from .split_penalties import GroupDROTerm, IRMTerm, RExTerm
-from .step import Step
 from .upstream import UpstreamTerm
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     'FeatureDistillationTerm',
     'GroupDROTerm',
     'IRMTerm',
+    'Iteration',
     'LDAMTerm',
     'MarginRankingTerm',
     'NCATerm',
@@ -38,7 +39,6 @@ __all__ = [
     'SoftDistillationTerm',
     'SpatialDistillationTerm',
     'SplitRiskTerm',
-    'Step',
     'UpstreamTerm',
     'WeightVarianceTerm',
 ]

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from mmcaam.causal.independence import hsic
 
-from .step import Step
+from .iteration import Iteration
 
 
 class _BiasBranchTerm(BaseModule):
@@ -24,9 +24,9 @@ class _BiasBranchTerm(BaseModule):
         self.backbone = MODELS.build(backbone)
         self.classifier = nn.Linear(in_channels, num_classes)
 
-    def biased(self, step: Step) -> tuple[Tensor, Tensor]:
+    def biased(self, iteration: Iteration) -> tuple[Tensor, Tensor]:
         """Return the biased network's features and logits."""
-        features = self.backbone(step.inputs)[-1].mean((2, 3))
+        features = self.backbone(iteration.inputs)[-1].mean((2, 3))
         return features, self.classifier(features)
 
 
@@ -34,21 +34,27 @@ class _BiasBranchTerm(BaseModule):
 class RUBiTerm(_BiasBranchTerm):
     """RUBi (Cadene et al., 2019), in place of cross-entropy: the biased logits' sigmoid is a mask."""
 
-    def forward(self, step: Step) -> Tensor:
-        _, biased = self.biased(step)
-        masked = step.logits['causal'] * biased.sigmoid()
-        return functional.cross_entropy(masked, step.targets) + functional.cross_entropy(biased, step.targets)
+    classifies = True
+
+    def forward(self, iteration: Iteration) -> Tensor:
+        _, biased = self.biased(iteration)
+        masked = iteration.logits['causal'] * biased.sigmoid()
+        return functional.cross_entropy(masked, iteration.targets) + functional.cross_entropy(
+            biased, iteration.targets
+        )
 
 
 @MODELS.register_module()
 class ReBiasTerm(_BiasBranchTerm):
     """ReBias (Bahng et al., 2020), to add to cross-entropy: the model lowers the HSIC of both networks'
-    features, and the biased network raises it. Both move in the same step.
+    features, and the biased network raises it. Both move in the same iteration.
 
     Args:
         loss_weight: The HSIC's weight for the model.
         biased_weight: Its weight for the biased network.
     """
+
+    classifies = False
 
     def __init__(
         self,
@@ -62,10 +68,10 @@ class ReBiasTerm(_BiasBranchTerm):
         self.loss_weight = loss_weight
         self.biased_weight = biased_weight
 
-    def forward(self, step: Step) -> Tensor:
-        own, (features, logits) = step.features.causal, self.biased(step)
+    def forward(self, iteration: Iteration) -> Tensor:
+        own, (features, logits) = iteration.features.causal, self.biased(iteration)
         return (
-            functional.cross_entropy(logits, step.targets)
+            functional.cross_entropy(logits, iteration.targets)
             + self.loss_weight * hsic(own, features.detach())
             - self.biased_weight * hsic(own.detach(), features)
         )

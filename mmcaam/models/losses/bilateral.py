@@ -1,5 +1,3 @@
-from typing import Any
-
 import torch
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
@@ -7,8 +5,8 @@ from torch.nn import functional
 
 from mmcaam.utils.errors import UserError
 
-from ..utils import training_progress
-from .step import Step
+from ..parts import Setup
+from .iteration import Iteration
 
 
 @MODELS.register_module()
@@ -20,23 +18,25 @@ class BilateralTerm(nn.Module):
     feature and of the label falls as 1 − progress². At inference, both halves are one image's.
     """
 
+    classifies = True
+
     def __init__(self, loss_weight: float = 1.0) -> None:
         super().__init__()
         self.loss_weight = loss_weight
 
-    def check_sampler(self, sampler: Any) -> None:
-        if getattr(sampler, 'uniform_share', None) != 0.5:
+    def check_setup(self, setup: Setup) -> None:
+        if getattr(setup.sampler, 'uniform_share', None) != 0.5:
             raise UserError(
                 'BilateralTerm pairs each uniform draw with a draw by class. Set train_dataloader.sampler to '
                 "dict(type='ClassSampler', power=-1, uniform_share=0.5)."
             )
 
-    def forward(self, step: Step) -> Tensor:
-        share = 1 - training_progress() ** 2
+    def forward(self, iteration: Iteration) -> Tensor:
+        share = 1 - iteration.progress**2
         # Uniform draws have no split, and sort first. The middle row of an odd batch serves both branches.
-        rows, pairs = step.batch.splits.argsort(stable=True), (len(step.inputs) + 1) // 2
+        rows, pairs = iteration.batch.splits.argsort(stable=True), (len(iteration.inputs) + 1) // 2
         uniform, by_class = rows[:pairs], rows[-pairs:]
-        first, second = step.features.causal.chunk(2, dim=1)
+        first, second = iteration.features.causal.chunk(2, dim=1)
         features = 2 * torch.cat([share * first[uniform], (1 - share) * second[by_class]], 1)
-        targets = share * step.targets[uniform] + (1 - share) * step.targets[by_class]
-        return self.loss_weight * functional.cross_entropy(step.head((features,)), targets)
+        targets = share * iteration.targets[uniform] + (1 - share) * iteration.targets[by_class]
+        return self.loss_weight * functional.cross_entropy(iteration.head((features,)), targets)

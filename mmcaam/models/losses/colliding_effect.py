@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from mmcaam.causal.neighbours import colliding_logits
 from mmcaam.utils.errors import require_range
 
-from .step import Step
+from ..parts import Setup
+from .iteration import Iteration
 
 
 @MODELS.register_module()
@@ -28,6 +29,8 @@ class CollidingEffectTerm(nn.Module):
         neighbours, weights: Each training image's rows of the bank, and their weights, both (N, k).
     """
 
+    classifies = True
+
     bank: Tensor | None = None
     neighbours: Tensor
     weights: Tensor
@@ -38,10 +41,17 @@ class CollidingEffectTerm(nn.Module):
         self.base = MODELS.build(base or dict(type='CrossEntropyTerm'))
         self.own_weight = own_weight
 
+    def check_setup(self, setup: Setup) -> None:
+        setup.require('neighbours', type(self).__name__, 'DDEHook')
+
     def start(self, neighbours: Tensor, weights: Tensor, bank: Tensor) -> None:
         self.neighbours, self.weights = neighbours, weights
         # One more row takes the writes of the images that are no one's neighbour.
         self.bank = torch.cat([bank.half(), bank.new_zeros(1, bank.shape[1], dtype=torch.half)])
+
+    def refill(self, chances: Tensor) -> None:
+        assert self.bank is not None
+        self.bank[:-1] = chances
 
     @torch.no_grad()
     def remember(self, indices: Tensor, logits: Tensor) -> None:
@@ -52,14 +62,18 @@ class CollidingEffectTerm(nn.Module):
         with torch.autocast(logits.device.type, enabled=False):
             self.bank[rows] = (same @ logits.float().softmax(1) / same.sum(1, keepdim=True)).half()
 
-    def forward(self, step: Step) -> Tensor:
+    def forward(self, iteration: Iteration) -> Tensor:
         if self.bank is None:
-            return self.base(step)
-        logits, indices, mixing = step.logits['causal'].float(), step.batch.indices, step.batch.mixing
+            return self.base(iteration)
+        logits, indices, mixing = (
+            iteration.logits['causal'].float(),
+            iteration.batch.indices,
+            iteration.batch.mixing,
+        )
         chances = (self.weights[indices, :, None] * self.bank[self.neighbours[indices]]).sum(1)
         if mixing is None:
             self.remember(torch.cat(all_gather(indices)), torch.cat(all_gather(logits.detach())))
         else:
             chances = mixing @ chances
         joint = colliding_logits(logits, chances.float(), self.own_weight)
-        return self.base(dataclasses.replace(step, logits=step.logits | {'causal': joint}))
+        return self.base(dataclasses.replace(iteration, logits=iteration.logits | {'causal': joint}))

@@ -11,11 +11,13 @@ from mmcaam.causal.distillation import pooled_distance, ranking_violations
 from mmcaam.utils.errors import UserError, require_choice, require_count, require_range
 
 from ..layers import NormalizedLayer
-from .step import Step
+from .iteration import Iteration
 
 
 class _GrowingTerm(nn.Module):
     """Its weight grows with the square root of the ``old`` classes, or of ``all``, over the new ones."""
+
+    classifies = False
 
     def __init__(self, loss_weight: float, grows_with: str) -> None:
         super().__init__()
@@ -23,15 +25,15 @@ class _GrowingTerm(nn.Module):
         self.loss_weight = loss_weight
         self.grows_with = grows_with
 
-    def distances(self, step: Step) -> Tensor:
+    def distances(self, iteration: Iteration) -> Tensor:
         raise NotImplementedError
 
-    def forward(self, step: Step) -> Tensor:
-        if step.teacher is None:
-            return step.class_counts.new_zeros(())
-        old, total = step.num_old_classes, len(step.class_counts)
+    def forward(self, iteration: Iteration) -> Tensor:
+        if iteration.teacher is None:
+            return iteration.class_counts.new_zeros(())
+        old, total = iteration.num_old_classes, len(iteration.class_counts)
         growth = math.sqrt((old if self.grows_with == 'old' else total) / max(total - old, 1))
-        return self.loss_weight * growth * self.distances(step).mean()
+        return self.loss_weight * growth * self.distances(iteration).mean()
 
 
 @MODELS.register_module()
@@ -41,8 +43,10 @@ class FeatureDistillationTerm(_GrowingTerm):
     def __init__(self, loss_weight: float = 5.0, grows_with: str = 'old') -> None:
         super().__init__(loss_weight, grows_with)
 
-    def distances(self, step: Step) -> Tensor:
-        return 1 - functional.cosine_similarity(step.features.causal.float(), step.taught.features.float())
+    def distances(self, iteration: Iteration) -> Tensor:
+        return 1 - functional.cosine_similarity(
+            iteration.features.causal.float(), iteration.taught.features.float()
+        )
 
 
 @MODELS.register_module()
@@ -52,8 +56,10 @@ class SpatialDistillationTerm(_GrowingTerm):
     def __init__(self, loss_weight: float = 3.0, grows_with: str = 'all') -> None:
         super().__init__(loss_weight, grows_with)
 
-    def distances(self, step: Step) -> Tensor:
-        return torch.stack([pooled_distance(*pair) for pair in zip(step.maps, step.taught.maps, strict=True)])
+    def distances(self, iteration: Iteration) -> Tensor:
+        return torch.stack(
+            [pooled_distance(*pair) for pair in zip(iteration.maps, iteration.taught.maps, strict=True)]
+        )
 
 
 @MODELS.register_module()
@@ -64,6 +70,8 @@ class MarginRankingTerm(nn.Module):
         rivals: The number of those new classes.
     """
 
+    classifies = False
+
     def __init__(self, margin: float = 0.5, rivals: int = 2, loss_weight: float = 1.0) -> None:
         super().__init__()
         require_count('rivals of MarginRankingTerm', rivals)
@@ -71,15 +79,15 @@ class MarginRankingTerm(nn.Module):
         self.rivals = rivals
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        layer, old = getattr(step.head, 'layer', None), step.num_old_classes
+    def forward(self, iteration: Iteration) -> Tensor:
+        layer, old = getattr(iteration.head, 'layer', None), iteration.num_old_classes
         if not isinstance(layer, NormalizedLayer):
             raise UserError('MarginRankingTerm compares cosines. Make model.head.layer a NormalizedLayer.')
-        if old in (0, len(step.class_counts)):
-            return step.class_counts.new_zeros(())
-        cosines = layer.cosines(layer.normalize(step.features.causal))
-        violations = ranking_violations(cosines, step.targets, old, self.margin, self.rivals)
-        is_old = step.batch.labels < old
+        if old in (0, len(iteration.class_counts)):
+            return iteration.class_counts.new_zeros(())
+        cosines = layer.cosines(layer.normalize(iteration.features.causal))
+        violations = ranking_violations(cosines, iteration.targets, old, self.margin, self.rivals)
+        is_old = iteration.batch.labels < old
         return self.loss_weight * (violations * is_old).sum() / is_old.sum().clamp(min=1)
 
 
@@ -90,17 +98,19 @@ class SoftDistillationTerm(nn.Module):
     The second has the old classes' share of the weight, and the first has the rest.
     """
 
+    classifies = True
+
     def __init__(self, temperature: float = 2.0, loss_weight: float = 1.0) -> None:
         super().__init__()
         require_range('temperature of SoftDistillationTerm', temperature, 1e-3, math.inf)
         self.temperature = temperature
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        logits, old = step.logits['causal'], step.num_old_classes
-        loss = functional.cross_entropy(logits, step.targets)
+    def forward(self, iteration: Iteration) -> Tensor:
+        logits, old = iteration.logits['causal'], iteration.num_old_classes
+        loss = functional.cross_entropy(logits, iteration.targets)
         if old:
-            taught = (step.taught.logits.float() / self.temperature).softmax(1)
+            taught = (iteration.taught.logits.float() / self.temperature).softmax(1)
             distilled = functional.cross_entropy(logits[:, :old] / self.temperature, taught)
             loss = torch.lerp(loss, distilled, old / logits.shape[1])
         return self.loss_weight * loss
@@ -110,13 +120,15 @@ class SoftDistillationTerm(nn.Module):
 class SigmoidDistillationTerm(nn.Module):
     """iCaRL's whole loss: a sigmoid for each class, whose target is the teacher's if the class is old."""
 
+    classifies = True
+
     def __init__(self, loss_weight: float = 1.0) -> None:
         super().__init__()
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        logits, targets = step.logits['causal'].float(), step.targets
-        if old := step.num_old_classes:
-            targets = torch.cat([step.taught.logits.float().sigmoid(), targets[:, old:]], 1)
+    def forward(self, iteration: Iteration) -> Tensor:
+        logits, targets = iteration.logits['causal'].float(), iteration.targets
+        if old := iteration.num_old_classes:
+            targets = torch.cat([iteration.taught.logits.float().sigmoid(), targets[:, old:]], 1)
         risks = functional.binary_cross_entropy_with_logits(logits, targets, reduction='none')
         return self.loss_weight * risks.sum(1).mean()

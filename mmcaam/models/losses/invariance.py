@@ -8,16 +8,16 @@ from mmcaam.causal.invariance import membership_of, split_means, weight_variance
 from mmcaam.utils.errors import UserError
 
 from ..heads import InvariantHead
-from .step import Step
+from .iteration import Iteration
 
 
-def _invariant_head(term: nn.Module, step: Step) -> InvariantHead:
-    if not isinstance(step.head, InvariantHead):
+def _invariant_head(term: nn.Module, iteration: Iteration) -> InvariantHead:
+    if not isinstance(iteration.head, InvariantHead):
         raise UserError(
-            f'{type(term).__name__} needs an InvariantHead, but the head is a {type(step.head).__name__}. '
+            f'{type(term).__name__} needs an InvariantHead, not a {type(iteration.head).__name__}. '
             'Change model.head, or set the term to None.'
         )
-    return step.head
+    return iteration.head
 
 
 @MODELS.register_module()
@@ -28,13 +28,15 @@ class SplitRiskTerm(nn.Module):
         loss_weight: 1 / m makes it the mean over splits, as in the authors' code.
     """
 
+    classifies = True
+
     def __init__(self, loss_weight: float = 1.0) -> None:
         super().__init__()
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        risks = functional.cross_entropy(step.logits['causal'], step.targets, reduction='none')
-        membership = membership_of(step.batch.splits, _invariant_head(self, step).num_splits)
+    def forward(self, iteration: Iteration) -> Tensor:
+        risks = functional.cross_entropy(iteration.logits['causal'], iteration.targets, reduction='none')
+        membership = membership_of(iteration.batch.splits, _invariant_head(self, iteration).num_splits)
         return self.loss_weight * split_means(risks[:, None], membership).sum()
 
 
@@ -47,9 +49,11 @@ class WeightVarianceTerm(nn.Module):
             layer needs a smaller λ for the same pull.
     """
 
+    classifies = False
+
     def __init__(self, loss_weight: float = 5e5) -> None:
         super().__init__()
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        return self.loss_weight * weight_variance(_invariant_head(self, step).split_parameters('weight'))
+    def forward(self, iteration: Iteration) -> Tensor:
+        return self.loss_weight * weight_variance(_invariant_head(self, iteration).split_parameters('weight'))

@@ -10,8 +10,7 @@ from torch.nn import functional
 from mmcaam.causal.class_weights import effective_number_weights, ldam_margins, log_shares
 from mmcaam.utils.errors import require_range
 
-from ..utils import training_progress
-from .step import Step
+from .iteration import Iteration
 
 
 @MODELS.register_module()
@@ -20,8 +19,10 @@ class ClassBalancedTerm(nn.Module):
 
     Args:
         beta: From 0 for equal weights, towards 1 for weights of 1 / n.
-        begin: The share of the training steps that come before the weights do: deferred re-weighting.
+        begin: The share of the iterations that come before the weights do: deferred re-weighting.
     """
+
+    classifies = True
 
     def __init__(self, beta: float = 0.9999, begin: float = 0.0, loss_weight: float = 1.0) -> None:
         super().__init__()
@@ -31,13 +32,14 @@ class ClassBalancedTerm(nn.Module):
         self.begin = begin
         self.loss_weight = loss_weight
 
-    def logits(self, step: Step) -> Tensor:
-        return step.logits['causal']
+    def logits(self, iteration: Iteration) -> Tensor:
+        return iteration.logits['causal']
 
-    def forward(self, step: Step) -> Tensor:
-        weights = effective_number_weights(step.class_counts, self.beta * (training_progress() >= self.begin))
-        total = functional.cross_entropy(self.logits(step), step.targets, weights, reduction='sum')
-        return self.loss_weight * total / (step.targets * weights).sum()
+    def forward(self, iteration: Iteration) -> Tensor:
+        balanced = effective_number_weights(iteration.class_counts, self.beta)
+        weights = torch.where(iteration.progress >= self.begin, balanced, 1.0)
+        total = functional.cross_entropy(self.logits(iteration), iteration.targets, weights, reduction='sum')
+        return self.loss_weight * total / (iteration.targets * weights).sum()
 
 
 @MODELS.register_module()
@@ -55,8 +57,10 @@ class LDAMTerm(ClassBalancedTerm):
         require_range('max_margin of LDAMTerm', max_margin, 0, math.inf)
         self.max_margin = max_margin
 
-    def logits(self, step: Step) -> Tensor:
-        return step.logits['causal'] - step.targets * ldam_margins(step.class_counts, self.max_margin)
+    def logits(self, iteration: Iteration) -> Tensor:
+        return iteration.logits['causal'] - iteration.targets * ldam_margins(
+            iteration.class_counts, self.max_margin
+        )
 
 
 @MODELS.register_module()
@@ -66,15 +70,17 @@ class BalancedSoftmaxTerm(nn.Module):
     The shares explain the imbalance, so the logits alone learn the classifier for balanced classes.
     """
 
+    classifies = True
+
     def __init__(self, tau: float = 1.0, loss_weight: float = 1.0) -> None:
         super().__init__()
         require_range('tau of BalancedSoftmaxTerm', tau, 0, math.inf)
         self.tau = tau
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        logits = step.logits['causal'] + self.tau * log_shares(step.class_counts)
-        return self.loss_weight * functional.cross_entropy(logits, step.targets)
+    def forward(self, iteration: Iteration) -> Tensor:
+        logits = iteration.logits['causal'] + self.tau * log_shares(iteration.class_counts)
+        return self.loss_weight * functional.cross_entropy(logits, iteration.targets)
 
 
 @MODELS.register_module()
@@ -86,6 +92,8 @@ class EqualizationTerm(nn.Module):
         rare_share: Its λ. A class is rare below this share of the training set.
     """
 
+    classifies = True
+
     def __init__(self, ignore_prob: float = 0.9, rare_share: float = 5e-3, loss_weight: float = 1.0) -> None:
         super().__init__()
         require_range('ignore_prob of EqualizationTerm', ignore_prob, 0, 1)
@@ -94,9 +102,9 @@ class EqualizationTerm(nn.Module):
         self.rare_share = rare_share
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        logits, targets = step.logits['causal'].float(), step.targets
-        is_rare = step.class_counts < self.rare_share * step.class_counts.sum()
+    def forward(self, iteration: Iteration) -> Tensor:
+        logits, targets = iteration.logits['causal'].float(), iteration.targets
+        is_rare = iteration.class_counts < self.rare_share * iteration.class_counts.sum()
         ignored = is_rare & (targets == 0) & (torch.rand_like(logits) < self.ignore_prob)
         risks = logits.masked_fill(ignored, -math.inf).logsumexp(1) - (targets * logits).sum(1)
         return self.loss_weight * risks.mean()

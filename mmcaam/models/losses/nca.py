@@ -3,7 +3,7 @@ from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .step import Step
+from .iteration import Iteration
 
 
 @MODELS.register_module()
@@ -15,14 +15,16 @@ class NCATerm(nn.Module):
         smooth: Use softplus for the hinge, so that images beyond the margin still count a little.
     """
 
+    classifies = True
+
     def __init__(self, margin: float = 0.6, smooth: bool = True, loss_weight: float = 1.0) -> None:
         super().__init__()
         self.margin = margin
         self.smooth = smooth
         self.loss_weight = loss_weight
 
-    def forward(self, step: Step) -> Tensor:
-        logits, targets = step.logits['causal'].float(), step.targets
+    def forward(self, iteration: Iteration) -> Tensor:
+        logits, targets = iteration.logits['causal'].float(), iteration.targets
         # Not −inf, whose gradient is NaN when there is no other class.
         others = logits.masked_fill(targets > 0, torch.finfo().min).logsumexp(1)
         gaps = others - (targets * logits).sum(1) + self.margin

@@ -1,7 +1,5 @@
 """Baselines that compare the splits' risks under one classifier."""
 
-from typing import Any
-
 import torch
 from mmengine.dist import all_reduce
 from mmpretrain.registry import MODELS
@@ -9,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mmcaam.causal.invariance import membership_of, risks_and_scale_gradients, split_means
-from mmcaam.utils.errors import UserError, require_count, require_range
+from mmcaam.utils.errors import require_count, require_range
 
-from ..utils import training_progress
-from .step import Step
+from ..parts import Setup
+from .iteration import Iteration
 
 
 class _SplitTerm(nn.Module):
@@ -21,25 +19,22 @@ class _SplitTerm(nn.Module):
         require_count(f'num_splits of {type(self).__name__}', num_splits)
         self.num_splits = num_splits
 
-    def check_sampler(self, sampler: Any) -> None:
-        drawn = getattr(sampler, 'num_splits', 0)
-        if drawn != self.num_splits:
-            raise UserError(
-                f'{type(self).__name__} has {self.num_splits} splits, but the sampler has {drawn}.\n'
-                "Use a SplitSampler, and set its num_splits and the term's alike."
-            )
+    def check_setup(self, setup: Setup) -> None:
+        setup.require_splits(type(self).__name__, self.num_splits)
 
-    def membership(self, step: Step) -> Tensor:
-        return membership_of(step.batch.splits, self.num_splits)
+    def membership(self, iteration: Iteration) -> Tensor:
+        return membership_of(iteration.batch.splits, self.num_splits)
 
-    def risks(self, step: Step, membership: Tensor) -> Tensor:
+    def risks(self, iteration: Iteration, membership: Tensor) -> Tensor:
         """Return each split's mean cross-entropy, (m,)."""
-        losses = functional.cross_entropy(step.logits['causal'], step.targets, reduction='none')
+        losses = functional.cross_entropy(iteration.logits['causal'], iteration.targets, reduction='none')
         return split_means(losses[:, None], membership)[:, 0]
 
 
 class _PenaltyTerm(_SplitTerm):
-    """A penalty to add to cross-entropy. It is off for the first ``begin`` of the training steps."""
+    """A penalty to add to cross-entropy. It is off for the first ``begin`` of the iterations."""
+
+    classifies = False
 
     def __init__(self, num_splits: int = 4, begin: float = 0.2, loss_weight: float = 1.0) -> None:
         super().__init__(num_splits)
@@ -47,24 +42,24 @@ class _PenaltyTerm(_SplitTerm):
         self.begin = begin
         self.loss_weight = loss_weight
 
-    def penalties(self, step: Step, membership: Tensor) -> Tensor:
+    def penalties(self, iteration: Iteration, membership: Tensor) -> Tensor:
         """Return each split's penalty, (m,)."""
         raise NotImplementedError
 
-    def forward(self, step: Step) -> Tensor:
-        membership = self.membership(step)
+    def forward(self, iteration: Iteration) -> Tensor:
+        membership = self.membership(iteration)
         # An epoch's last batch may be too short to hold every split.
         present = membership.any(0)
-        mean = (self.penalties(step, membership) * present).sum() / present.sum().clamp(min=1)
-        return (training_progress() >= self.begin) * self.loss_weight * mean
+        mean = (self.penalties(iteration, membership) * present).sum() / present.sum().clamp(min=1)
+        return (iteration.progress >= self.begin) * self.loss_weight * mean
 
 
 @MODELS.register_module()
 class IRMTerm(_PenaltyTerm):
     """IRM's penalty (equation 5): how much each split would gain by rescaling the logits."""
 
-    def penalties(self, step: Step, membership: Tensor) -> Tensor:
-        gradients = risks_and_scale_gradients(step.logits['causal'].float(), step.targets)[:, 1:]
+    def penalties(self, iteration: Iteration, membership: Tensor) -> Tensor:
+        gradients = risks_and_scale_gradients(iteration.logits['causal'].float(), iteration.targets)[:, 1:]
         return split_means(gradients, membership).square().sum(1)
 
 
@@ -72,8 +67,8 @@ class IRMTerm(_PenaltyTerm):
 class RExTerm(_PenaltyTerm):
     """V-REx (Krueger et al., 2021): the variance of the splits' risks."""
 
-    def penalties(self, step: Step, membership: Tensor) -> Tensor:
-        risks = self.risks(step, membership)
+    def penalties(self, iteration: Iteration, membership: Tensor) -> Tensor:
+        risks = self.risks(iteration, membership)
         return (risks - risks.sum() / membership.any(0).sum().clamp(min=1)).square()
 
 
@@ -82,9 +77,11 @@ class GroupDROTerm(_SplitTerm):
     """GroupDRO (Sagawa et al., 2020), in place of cross-entropy: splits weigh more the worse they have done.
 
     Args:
-        step_size: Each step multiplies a split's weight by exp(this × its risk).
+        step_size: Each iteration multiplies a split's weight by exp(this × its risk).
         adjustment: C. A split of n images counts as C / √n worse, since small ones are soon memorised.
     """
+
+    classifies = True
 
     log_weights: Tensor
     sizes: Tensor
@@ -99,12 +96,12 @@ class GroupDROTerm(_SplitTerm):
     def follow_partition(self, splits: Tensor) -> None:
         self.sizes.copy_(splits.bincount(minlength=self.num_splits).clamp(min=1))
 
-    def forward(self, step: Step) -> Tensor:
-        membership = self.membership(step)
-        risks = self.risks(step, membership).float()
+    def forward(self, iteration: Iteration) -> Tensor:
+        membership = self.membership(iteration)
+        risks = self.risks(iteration, membership).float()
         with torch.no_grad():
             growth = self.step_size * (risks + self.adjustment * self.sizes.rsqrt()) * membership.any(0)
             all_reduce(growth, 'mean')
-            # Mixed precision skips a step that overflows, and the weights must survive it too.
+            # Mixed precision skips an iteration that overflows, and the weights must survive it too.
             self.log_weights.copy_((self.log_weights + growth.nan_to_num(0, 0, 0)).log_softmax(0))
         return (self.log_weights.exp() * risks).sum()

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -7,7 +7,8 @@ from torch import Tensor
 
 from mmcaam.structures import Batch, Features
 
-from ..utils import plain_logits, streams_of
+from ..encoding import encode
+from ..utils import plain_logits
 
 
 class Taught(NamedTuple):
@@ -19,8 +20,10 @@ class Taught(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
-    """What a loss term sees. A term is an ``nn.Module`` that takes a step and returns a scalar.
+class Iteration:
+    """What a loss term sees of one batch. A term is an ``nn.Module`` that takes this and returns a scalar.
+
+    All that changes during a stage is a tensor on the model's device, so a term need never wait for it.
 
     Attributes:
         inputs: The images as the backbone got them, (N, 3, H, W).
@@ -31,6 +34,7 @@ class Step:
         class_counts: The training set's images in each class, (K,).
         maps: The backbone's output.
         teacher: The previous incremental step's model, if there is one. Its classes come first.
+        progress: The share of the stage's iterations that are done, as a scalar.
     """
 
     inputs: Tensor
@@ -41,6 +45,7 @@ class Step:
     class_counts: Tensor
     maps: tuple[Tensor, ...] = ()
     teacher: Any = None
+    progress: Tensor = field(default_factory=lambda: torch.zeros(()))
 
     @cached_property
     def targets(self) -> Tensor:
@@ -58,6 +63,5 @@ class Step:
     def taught(self) -> Taught:
         """The teacher's results. It runs once, and only if a term asks."""
         with torch.no_grad():
-            maps = self.teacher.backbone(self.inputs)
-            features = streams_of(self.teacher, maps).causal
-            return Taught(maps, features, plain_logits(self.teacher.head, features))
+            maps, features = encode(self.teacher, self.inputs)
+            return Taught(maps, features.causal, plain_logits(self.teacher.head, features.causal))

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import torch
@@ -6,14 +6,14 @@ from torch import Tensor
 
 
 @dataclass(frozen=True)
-class FeatureMemory:
+class FeatureRows:
     """A frozen backbone's view of N training images, which is all that fitting them again takes.
 
     Attributes:
         causal, confounder, mixed: The streams' vectors (N, C), in half precision.
         labels: Classes (N,).
         contexts: A hash of each stated context (N,), or −1.
-        identities: A hash that an image shares with its copies (N,).
+        identities: A hash that an image shares with its copies (N,), or a negative number of its own.
     """
 
     causal: Tensor
@@ -26,9 +26,14 @@ class FeatureMemory:
     def take(self, rows: Tensor) -> Self:
         return type(self)(*(part[rows] for part in vars(self).values()))
 
+    def are_among(self, identities: Tensor) -> Tensor:
+        return (self.identities >= 0) & torch.isin(self.identities, identities)
+
     def joined(self, earlier: Self) -> Self:
         """Append the earlier rows, except for images that are here again, perhaps under another class."""
-        rest = earlier.take(~torch.isin(earlier.identities, self.identities))
+        rest = earlier.take(~earlier.are_among(self.identities))
+        unknown = -1 - len(self.labels) - torch.arange(len(rest.labels))
+        rest = replace(rest, identities=rest.identities.where(rest.identities >= 0, unknown))
         return type(self)(
             *(torch.cat([getattr(part, field.name) for part in (self, rest)]) for field in fields(self))
         )

@@ -1,0 +1,56 @@
+"""A data set under another one's class numbers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..collections.collection import class_key
+from ..inspection import columns
+from .subset import Subset
+
+
+def match_classes(names: Sequence[str], wanted: Sequence[str]) -> list[int | None] | None:
+    """Return each name's place among the ``wanted``, or None for it if it has none.
+
+    Lists that share no name can only be meant by position, and give None.
+    """
+    if list(names) == list(wanted):
+        return list(range(len(names)))
+    exact = {name: place for place, name in enumerate(wanted)}
+    alike = {class_key(name): place for name, place in exact.items()}
+    places = [exact.get(name, alike.get(class_key(name))) for name in names]
+    return None if all(place is None for place in places) else places
+
+
+class Relabelled(Subset):
+    """Gives class i the label ``places[i]`` among ``classes``, and leaves it out if that is None."""
+
+    def __init__(self, dataset: Any, places: Sequence[int | None], classes: Sequence[str]) -> None:
+        labels = [places[label] for label in columns(dataset, 'gt_label')[0]]
+        super().__init__(dataset, [row for row, label in enumerate(labels) if label is not None])
+        self.labels = [label for label in labels if label is not None]
+        self.classes = tuple(classes)
+
+    @property
+    def metainfo(self) -> dict:
+        return self.dataset.metainfo | dict(classes=self.classes)
+
+    def __getitem__(self, index: int) -> Any:
+        sample = super().__getitem__(index)
+        if 'data_samples' not in sample:
+            return sample | dict(gt_label=self.labels[index])
+        # Test-time augmentation gives several.
+        views = sample['data_samples']
+        for view in views if isinstance(views, list) else [views]:
+            view.set_gt_label(self.labels[index])
+        return sample
+
+    def get_data_info(self, index: int) -> dict:
+        return super().get_data_info(index) | dict(gt_label=self.labels[index])
+
+    def get_cat_ids(self, index: int) -> list[int]:
+        return [self.labels[index]]
+
+    def get_batch(self, indices: Sequence[int]) -> dict[str, torch.Tensor]:
+        return super().get_batch(indices) | dict(labels=torch.tensor([self.labels[row] for row in indices]))

@@ -1,0 +1,68 @@
+"""Whether a stage's data sets fit its model, and each other."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from mmcaam.datasets.inspection import columns
+from mmcaam.datasets.views.relabelled import match_classes
+from mmcaam.utils.errors import UserError, bullet_list
+
+from ..stage.data import StageData
+
+SET_NAMES = dict(val='validation', test='test')
+
+
+def check_classes(num_classes: int, dataset: Any, phase: str) -> None:
+    names = dataset.metainfo.get('classes')
+    if names and len(names) != num_classes:
+        raise UserError(
+            f'model.head.num_classes is {num_classes}, but the {phase} set has {len(names)} classes.\n'
+            f'Set model.head.num_classes={len(names)}, or check that {phase}_dataloader has the right data.'
+        )
+    for label in columns(dataset, 'gt_label')[0]:
+        if not 0 <= label < num_classes:
+            raise UserError(
+                f'The {phase} set has the label {label}, but model.head.num_classes is {num_classes}.\n'
+                f'Labels must run from 0 to {num_classes - 1}: correct them, or the number of classes.'
+            )
+
+
+def data_warnings(data: StageData) -> Iterator[str]:
+    """Say what makes a stage's figures mean something other than they seem to."""
+    phases = [phase for phase in SET_NAMES if data.cfg.get(f'{phase}_dataloader')]
+    trained = Counter(data.cache.fingerprints(data.new_set)) if phases and data.tested is None else Counter()
+    for phase in phases if data.tested is None else set(phases) - {'val'}:
+        config, name = data.cfg[f'{phase}_dataloader'].dataset, SET_NAMES[phase]
+        yield from _class_warnings(data, config, name)
+        own = data.cache.fingerprints(data.evaluation_set(config)) if trained else []
+        if shared := sum(image is not None and image in trained for image in own):
+            yield (
+                f'{shared:,} of the {len(own):,} {name} images are also in the training set, which flatters '
+                'the figures on them. Remove them from one of the two.'
+            )
+    previous = data.previous if data.num_old_classes and data.tested is None else None
+    if previous and previous.refits and not previous.trained_weights:
+        yield (
+            f'{data.previous_file} holds only the classifier after {", ".join(previous.refits)}, so '
+            'this step starts from that correction. Resume the step that wrote it, which mends that.'
+        )
+
+
+def _class_warnings(data: StageData, config: dict, name: str) -> Iterator[str]:
+    names, known = list(map(str, data.cache[config].metainfo.get('classes') or ())), data.known_classes
+    if not names or names == known:
+        return
+    if (places := match_classes(names, known)) is None:
+        yield f'The {name} set shares no class name with the model, so classes are matched by position.'
+        return
+    sizes = Counter(data.cache.labels(config))
+    others = {names[label]: sizes[label] for label, place in enumerate(places) if place is None}
+    # A tested step does not know the classes of the steps after it.
+    if others and not (data.tested and data.cfg.get('incremental')):
+        yield (
+            f'{sum(others.values()):,} {name} images are left out, since the model lacks their classes:\n'
+            + bullet_list(others)
+        )
+    if absent := [own for place, own in enumerate(known) if place not in places]:
+        yield f'The {name} set lacks these classes, which its figures leave out:\n{bullet_list(absent)}'

@@ -1,0 +1,54 @@
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from torch import Tensor
+
+from mmcaam.structures import Labelled
+from mmcaam.structures.exemplars import Exemplars
+from mmcaam.structures.feature_rows import FeatureRows
+
+if TYPE_CHECKING:
+    from ..stage.context import Stage
+    from ..stage.plan import StagePlan
+
+
+class Kept(NamedTuple):
+    """What a stage leaves of its old and new classes: as features for its hooks, and for ``model.pth``."""
+
+    view: Labelled
+    content: dict[str, Tensor]
+
+
+class Memory(ABC):
+    """Subclass this, and register it in ``TASK_UTILS``, to add a kind of memory.
+
+    A ``content`` is what ``keep`` returned in the step before.
+
+    Attributes:
+        previous: Outside incremental steps, the ``model.pth`` that is continued.
+    """
+
+    previous: str | None = None
+
+    def check(self, plan: 'StagePlan') -> None:  # noqa: B027
+        """Refuse, before training, a stage that this memory cannot serve."""
+
+    @abstractmethod
+    def keep(self, stage: 'Stage', content: dict[str, Tensor] | None) -> Kept:
+        """Choose what to keep, after training. Every rank calls this, and must return the same."""
+
+    def rows_per_class(self, num_classes: int) -> int:
+        """Return how many rows of its ``view`` a class may have, once there are this many classes."""
+        return 1
+
+    def images(self, content: dict[str, Tensor]) -> Exemplars:
+        """Return the images that join the training set."""
+        return Exemplars()
+
+    def features(self, content: dict[str, Tensor]) -> FeatureRows | None:
+        """Return the features that join the training set's."""
+        return None
+
+    def replaced_labels(self, content: dict[str, Tensor], dataset: Any) -> list[int]:
+        """Return the old labels of the kept images that are in the data set again, and so count once."""
+        return []

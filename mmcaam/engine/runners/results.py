@@ -1,0 +1,56 @@
+"""The end of a stage: its model is saved, and only then tested, so that no test can lose it."""
+
+from dataclasses import replace
+
+from mmengine.dist import barrier, is_main_process
+
+from mmcaam.utils.errors import UserError
+
+from ..incremental.record import StepRecord
+from ..run_directory import MODEL_FILE, UNTESTED, write_metrics
+from ..stage.context import Stage
+from ..stage.finishing import model_file
+from ..stage.step_data import StepData
+from .trainer import Trainer
+
+
+def record_of(stage: Stage) -> StepRecord | None:
+    data = stage.data
+    return StepRecord(stage, data) if isinstance(data, StepData) and not data.only_prepares else None
+
+
+def test_model(trainer: Trainer, record: StepRecord | None) -> dict:
+    """Test the finished model, and write ``metrics.json``."""
+    if record:
+        trainer.test_evaluator.metrics.append(record.metric)
+    metrics = trainer.test_loop.run() | (record.close() if record else {})
+    if is_main_process():
+        write_metrics(trainer.stage.directory, metrics)
+    return metrics
+
+
+def save_and_test(trainer: Trainer, record: StepRecord | None) -> None:
+    file, path = model_file(trainer.stage), trainer.stage.directory / MODEL_FILE
+    marker, is_tested = path.with_name(UNTESTED), bool(trainer.cfg.get('test_dataloader'))
+
+    def save() -> None:
+        if is_main_process():
+            replace(file, incremental=record.entry() if record else None).save(path)
+
+    if is_main_process():
+        marker.touch()
+    save()
+    trainer.logger.info(f'Saved {path}')
+    if is_tested:
+        trainer.metric_faults.clear()
+        test_model(trainer, record)
+        if record:
+            save()
+        if trainer.metric_faults:
+            raise UserError(
+                f'{path} is saved, but a metric of its test failed: {trainer.metric_faults[0]}\n'
+                'Correct test_evaluator, and continue with --resume.'
+            )
+    if is_main_process():
+        marker.unlink()
+    barrier()

@@ -1,0 +1,53 @@
+"""From the last weights to ``model.pth``. Training, ``tools/test.py`` and ``fit`` all take this way."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from mmengine.hooks import Hook
+
+from mmcaam.structures.model_file import ModelFile
+from mmcaam.utils.seeding import FINISH, seed_cpu_generators
+
+from ..hooks.stage_hook import FINISHING, StageHook
+from .context import Stage
+from .plain_view import describe_preprocessing, evaluates, evaluation_config
+
+
+def finish(stage: Stage, hooks: Sequence[Hook]) -> None:
+    """Refit, choose α, and calibrate: each for all the hooks, by priority and then in the config's order."""
+    stage.is_over = True
+    stage.model.eval()
+    seed_cpu_generators(stage.runner.seed, FINISH)
+    for phase in FINISHING:
+        for hook in hooks:
+            if not isinstance(hook, StageHook):
+                continue
+            # A model.pth has been through this, and the images for it may be gone.
+            if stage.data.tested_file is None or hook.repeats_in_tests:
+                getattr(hook, phase)(stage)
+        if phase == 'refit':
+            stage.runner.call_hook('finish_model')
+
+
+def model_file(stage: Stage) -> ModelFile:
+    """Let the memory choose what it keeps, and gather the file's content. All ranks must call this."""
+    data, cfg, result = stage.data, stage.cfg, stage.result
+    config = cfg.model.to_dict()
+    if cfg.get('data_preprocessor'):
+        config.setdefault('data_preprocessor', cfg.data_preprocessor.to_dict())
+    images = data.evaluation_set(evaluation_config(cfg)) if evaluates(cfg) else data.train
+    content = None if data.only_prepares else stage.kept.content
+    return ModelFile(
+        model=config,
+        classes=data.classes,
+        class_counts=data.seen_counts,
+        preprocessing=asdict(describe_preprocessing(cfg, images)),
+        state_dict={key: value.cpu() for key, value in stage.model.state_dict().items()},
+        refits=result.refits,
+        temperature=result.temperature,
+        recipe=cfg.to_dict().get('fit_recipe'),
+        probe=result.probe,
+        memory=dict(type=type(data.memory).__name__, content=content) if content else None,
+        drawn_counts=None if data.class_counts == data.seen_counts else data.class_counts,
+        trained_weights=result.trained_weights or None,
+    )

@@ -1,0 +1,41 @@
+"""From ``model.losses`` to the terms that are minimised."""
+
+import inspect
+from typing import Any
+
+from mmpretrain.registry import MODELS
+from torch import nn
+
+from mmcaam.utils.errors import UserError
+
+DEFAULT_TERM = 'cross_entropy'
+
+
+def build_terms(configs: dict[str, dict | None] | None, num_classes: int) -> nn.ModuleDict:
+    """Build the named terms, and add cross-entropy unless one of them ``classifies`` or is set to None."""
+    if configs is not None and not (isinstance(configs, dict) and any(configs.values())):
+        raise UserError("model.losses must name a term, such as dict(ce=dict(type='CrossEntropyTerm')).")
+    configs = configs or {}
+    terms = nn.ModuleDict(
+        {name: MODELS.build(_with_classes(config, num_classes)) for name, config in configs.items() if config}
+    )
+    is_settled = DEFAULT_TERM in configs or not all(configs.values())
+    if not is_settled and not any(getattr(part, 'classifies', False) for part in terms.modules()):
+        terms[DEFAULT_TERM] = MODELS.build(dict(type='CrossEntropyTerm'))
+    return terms
+
+
+def _with_classes(config: dict, num_classes: int) -> dict:
+    """Give the head's ``num_classes`` to a term that takes it, and to the terms inside it."""
+    inner = {key: _with_classes(value, num_classes) for key, value in config.items() if _is_term(value)}
+    kind = _class_of(config)
+    takes_classes = kind is not None and 'num_classes' in inspect.signature(kind).parameters
+    return {**config, **inner} | (dict(num_classes=num_classes) if takes_classes else {})
+
+
+def _is_term(value: Any) -> bool:
+    return isinstance(value, dict) and 'type' in value and hasattr(_class_of(value), 'classifies')
+
+
+def _class_of(config: dict) -> Any:
+    return MODELS.get(config['type']) if isinstance(config['type'], str) else config['type']
