@@ -1,6 +1,8 @@
 """Classify images, and write a CSV with the columns path, label and score."""
 
 import argparse
+import io
+import sys
 
 from .common import add_model_and_images, given
 
@@ -18,4 +20,7 @@ def run(args: argparse.Namespace) -> None:
 
     predictions = predict(**given(args))
     if args.out is None:
+        # A pipe would get the locale's encoding, which may lack a name's letters.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding='utf-8')
         print(csv_text(predictions), end='')

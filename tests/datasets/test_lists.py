@@ -39,6 +39,7 @@ def task(image, *choices, cancelled=False):
 
 def test_ids_are_found_in_the_image_folder(read):
     assert read('id,label\nmy cat,cat\n2,dog\n', images='photos') == PETS
+    assert read('id,label\nmy\xa0cat,cat\n2.0,dog\n', images='photos') == PETS
     flags = dict(images='.', path_column='Photo No', label_column='Breed')
     assert read('label,photo no,breed\nx,my cat,cat\nx,2,dog\n', **flags) == PETS
     with pytest.raises(UserError, match='Give --images'):
@@ -110,6 +111,10 @@ def test_predictions_give_their_best_label_wherever_they_were_written(read):
         Path('results/new', name).touch()
     with pytest.raises(UserError, match='Give --images the right one'):
         read(None, 'results/new/list.csv')
+
+
+def test_a_corrected_prediction_needs_no_score(read):
+    assert read('path,label,score\nphotos/2.png,dog,\nphotos/2.png,bird,0.2\n') == PETS[1:]
 
 
 def test_suspects_give_their_label_and_not_the_likelier_one(read):

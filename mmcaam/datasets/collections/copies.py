@@ -19,7 +19,7 @@ THUMBNAIL_SIZE = 3 * THUMBNAIL_EDGE**2
 COPY_TOLERANCE = 4
 # So many images that look alike are no copies, but from a fixed camera, say. Only equal pixels count then.
 CROWD = 8
-# A k-d tree is quadratic in all of a thumbnail's dimensions, and near linear in its main few.
+# A k-d tree is quadratic in all of a thumbnail's dimensions, and near linear in a few random ones.
 SEARCH_DIMENSIONS = 8
 ROWS_AT_ONCE = 4096
 CLOSE_EDGE = 1024
@@ -70,8 +70,8 @@ def _earlier_lookalikes(thumbnails: np.ndarray) -> Iterator[tuple[int, list[int]
     repeated = (thumbnails[CROWD:] == thumbnails[:-CROWD]).all(1)
     kept = np.flatnonzero(np.concatenate([np.ones(len(thumbnails) - len(repeated), bool), ~repeated]))
     chunks = np.array_split(kept, -(-len(kept) // ROWS_AT_ONCE))
-    sample = thumbnails[kept[:: len(chunks)]]
-    axes = np.linalg.eigh(np.cov(sample.T))[1][:, -SEARCH_DIMENSIONS:]
+    # NumPy keeps this generator's numbers the same in every version.
+    axes = np.random.RandomState(0).normal(size=(THUMBNAIL_SIZE, SEARCH_DIMENSIONS))
     tree = KDTree(np.concatenate([thumbnails[rows] @ axes for rows in chunks]))
     for rows in chunks:
         nearest = kept[tree.query(thumbnails[rows] @ axes, k=min(2 * CROWD, len(kept)), eps=1)[1]]

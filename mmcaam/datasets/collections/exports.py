@@ -45,7 +45,7 @@ def _coco_rows(content: dict) -> Iterator[Row]:
             raise KeyError(f'category {annotation["category_id"]}')
         labels[annotation['image_id']].append(names[annotation['category_id']])
     for image in images:
-        yield Row(f'image {image["id"]}', str(image['file_name']), labels[image['id']])
+        yield Row(f'image {image["id"]}', str(image['file_name'] or ''), labels[image['id']])
 
 
 def _task_rows(file: Path, tasks: list[dict], reading: Reading) -> Iterator[Row]:

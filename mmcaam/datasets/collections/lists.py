@@ -19,7 +19,8 @@ from .table import read_text, table_rows, unprotected
 
 LIST_SUFFIXES = ('.csv', '.tsv', '.txt', '.json')
 # What R, pandas, SQL and spreadsheets write for an empty cell. `None` is too often a class.
-MISSING = {'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NULL', 'null'}
+MISSING = {'NA', 'N/A', 'n/a', '<NA>', 'NaN', 'nan', 'NULL', 'null'}
+FAILED_FORMULAS = {'#N/A', '#NAME?', '#REF!', '#VALUE!', '#DIV/0!'}
 NAMES_TRIED = 50
 ENCODING_ADVICE = ', or name its encoding, as in --encoding windows-1252 or --encoding utf-16'
 COLUMN_ADVICE = ', or name its own with --path-column and --label-column'
@@ -31,7 +32,7 @@ def list_entries(file: Path, reading: Reading, passed_over: list[str]) -> Iterat
     rows = (export_rows if file.suffix.lower() == '.json' else _csv_rows)(file, text, reading)
     if pathless := next((row for row in rows if not row.path), None):
         raise UserError(f'{file}, {pathless.place} has no path. Fill it in, or delete the row.')
-    rows = _one_for_each_answer([row._replace(path=row.path.replace('\\', '/')) for row in rows])
+    rows = _one_for_each_answer([row._replace(path=row.path.strip().replace('\\', '/')) for row in rows])
     locator = _locator(file, rows, reading)
     names: dict[Path, str] = {}
     for row in rows:
@@ -70,21 +71,24 @@ def _csv_rows(file: Path, text: str, reading: Reading) -> list[Row]:
 def _one_for_each_answer(rows: list[Row]) -> list[Row]:
     """Keep the best of an image's predictions, and join the labels of its annotators."""
     repeats: dict[str | int, list[Row]] = defaultdict(list)
+    # A list of suspects has scores too, and may name an image under each of two labels.
+    is_prediction = any(row.score for row in rows) and not any(row.likelier for row in rows)
     for number, row in enumerate(rows):
-        repeats[row.path if row.annotation_id or (row.score and not row.likelier) else number].append(row)
+        repeats[row.path if row.annotation_id or is_prediction else number].append(row)
     return [
         same[0]._replace(labels=[label for row in same for label in row.labels])
         if same[0].annotation_id
-        else max(same, key=_score)
+        else _likeliest(same)
         for same in repeats.values()
     ]
 
 
-def _score(row: Row) -> float:
+def _likeliest(rows: list[Row]) -> Row:
     try:
-        return float(row.score.replace(',', '.').rstrip('%'))
+        return max(rows, key=lambda row: float(row.score.replace(',', '.').rstrip('%')))
     except ValueError:
-        return 0
+        # A score was edited. predict writes the likeliest first.
+        return rows[0]
 
 
 def _labels(row: Row) -> list[str]:
@@ -92,7 +96,8 @@ def _labels(row: Row) -> list[str]:
     labels = [
         label[1:] if label[:1] == "'" and label[1:] in MISSING else unprotected(label)
         for label in row.labels
-        if label not in MISSING or row.score or label in PurePosixPath(row.path).parent.parts
+        if label not in FAILED_FORMULAS
+        and (label not in MISSING or row.score or label in PurePosixPath(row.path).parent.parts)
     ]
     return list({key: label for label in labels if (key := class_key(label))}.values())
 
@@ -101,7 +106,7 @@ def _same_name(one: str, other: str) -> bool:
     """Tell whether two names are one path, or one is only the other's end."""
     if one == other:
         return True
-    parts = (PurePosixPath(class_key(name)).with_suffix('').parts[::-1] for name in (one, other))
+    parts = ((path.stem, *path.parts[-2::-1]) for path in map(PurePosixPath, map(class_key, (one, other))))
     return all(first == second for first, second in zip(*parts, strict=False))
 
 

@@ -92,7 +92,8 @@ def _by_name_and_stem(paths: Iterable[Path], key: Callable[[str], str]) -> dict[
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize('NFC', name.casefold())
+    # pandas writes a column of ids that has a gap with decimals.
+    return unicodedata.normalize('NFC', re.sub(r'^(\d+)\.0$', r'\1', name).replace('\xa0', ' ').casefold())
 
 
 def _as_uploaded(name: str) -> str:

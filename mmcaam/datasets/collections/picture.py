@@ -12,7 +12,7 @@ INVISIBLE = re.compile(r'[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069
 # These shape the letters of some scripts, so a name keeps them.
 JOINERS = re.compile(r'[\u200c\u200d]')
 # Three zeros may be a thousand's.
-WHOLE_NUMBER = re.compile(r'(-?)0*([0-9]+)(?:[.,](?!000$)0+)?')
+WHOLE_NUMBER = re.compile(r'(-?\d{1,18})(?:[.,](?!000$)0+)?')
 
 
 class Picture(NamedTuple):
@@ -37,7 +37,7 @@ def class_key(name: str) -> str:
     """
     text = ' '.join(JOINERS.sub('', INVISIBLE.sub('', name)).split()).casefold()
     number = WHOLE_NUMBER.fullmatch(text)
-    return number[1] + number[2] if number else unicodedata.normalize('NFC', text)
+    return str(int(number[1])) if number else unicodedata.normalize('NFC', text)
 
 
 def class_names(pictures: Iterable[Picture], known: Iterable[str] = ()) -> dict[str, str]:
