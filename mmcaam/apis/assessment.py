@@ -1,19 +1,24 @@
 """A model's answers on labelled images, and the figures that follow from them."""
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Self
+from statistics import fmean
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from mmcaam.causal.intervals import balanced_interval
+from mmcaam.causal.repeats import merged
 from mmcaam.engine.features.feature_cache import FeatureCache
 from mmcaam.evaluation import GroupAccuracy
 from mmcaam.evaluation.class_accuracy import class_accuracies, shot_accuracies
 from mmcaam.models.encoding import extract_streams
 from mmcaam.structures.findings import Findings
+from mmcaam.visualization.report import Estimate, class_scores
 
 from .intake import Sample
 from .predictor import Predictor
@@ -26,54 +31,68 @@ class Assessment:
     Attributes:
         samples: None stands for an image of which only its kept features are left.
         predicted, scores: The likeliest class (N,), and its probability (N,).
+        label_scores: The probability of the image's label (N,).
         plain_predicted: The plain model's class (N,), if the model file has one.
-        contexts: The confounder stream (N, C).
+        contexts, features: The confounder stream, and the mixed one, both (N, C).
+        groups: A number (N,) that repeat shots share.
+        leaked: Whether a repeat shot of the image was trained on (N,), if that was looked for.
     """
 
     samples: list[Sample | None]
     labels: Tensor
     predicted: Tensor
     scores: Tensor
+    label_scores: Tensor
     plain_predicted: Tensor | None
     contexts: Tensor
+    features: Tensor
+    groups: Tensor
+    leaked: Tensor | None = None
 
     @classmethod
     def of_model(cls, predictor: Predictor, samples: Sequence[Sample]) -> Self:
         """Run the model on the samples. Those that cannot be read are left in ``predictor.faults``."""
         model, probe = predictor.model, predictor.file.probe
         extract = FeatureCache(model, predictor.file.model) if probe else extract_streams
+        readable = (sample for sample in samples if sample.path not in predictor.faults)
+        read: list[Sample] = []
         # Few blocks: small tensors, kept between the images' large ones, would fragment the heap.
-        answers: list[tuple[int, float, int]] = []
-        contexts = None
-        for _, pictures in predictor.batches([sample.path for sample in samples], 'Evaluating'):
+        answers: list[tuple[int, float, float, int]] = []
+        streams = None
+        for paths, pictures in predictor.batches([sample.path for sample in samples], 'Evaluating'):
             features = extract(model, predictor.normalized(pictures))
-            scores, predicted = predictor.scores(model.head((features.causal,))).cpu().max(1)
-            plain = (
-                functional.linear(features.mixed.cpu(), **probe['plain']).argmax(1) if probe else predicted
-            )
-            if contexts is None:
-                contexts = torch.empty(len(samples), features.confounder.shape[1])
-            contexts[len(answers) :][: len(pictures)] = features.confounder
-            answers += zip(predicted.tolist(), scores.tolist(), plain.tolist(), strict=True)
-        assert contexts is not None
-        predicted, scores, plain = map(torch.tensor, zip(*answers, strict=True))
-        read = [sample for sample in samples if sample.path not in predictor.faults]
-        labels = torch.tensor([sample.label for sample in read])
-        return cls([*read], labels, predicted, scores, plain if probe else None, contexts[: len(read)])
+            chances = predictor.scores(model.head((features.causal,))).cpu()
+            plain = functional.linear(features.mixed.cpu(), **probe['plain']) if probe else chances
+            if streams is None:
+                streams = torch.empty(2, len(samples), features.mixed.shape[1])
+            streams[:, len(read) :][:, : len(paths)] = torch.stack([features.confounder, features.mixed])
+            read += (batch := list(itertools.islice(readable, len(paths))))
+            own = chances[range(len(batch)), [sample.label for sample in batch]]
+            columns = (chances.argmax(1), chances.amax(1), own, plain.argmax(1))
+            answers += zip(*(column.tolist() for column in columns), strict=True)
+        assert streams is not None
+        predicted, scores, own, plain = map(torch.tensor, zip(*answers, strict=True))
+        labels, (contexts, mixed) = torch.tensor([sample.label for sample in read]), streams[:, : len(read)]
+        groups = merged(declared_groups(read))
+        return cls([*read], labels, predicted, scores, own, plain if probe else None, contexts, mixed, groups)
 
     @classmethod
     def of_folds(cls, findings: Findings, samples: Sequence[Sample]) -> Self:
         """Return the cross-validation's answers on the training ``samples``, and on any kept features."""
-        rows = findings.checked.nonzero()[:, 0]
-        parts = (
-            findings.labels,
-            findings.predicted,
-            findings.scores,
-            findings.plain_predicted,
-            findings.contexts,
-        )
-        own = [samples[row] if row < len(samples) else None for row in rows.tolist()]
-        return cls(own, *(part[rows] for part in parts))
+        shared = {field.name for field in fields(cls)} & vars(findings).keys()
+        padded = [*samples, *[None] * (len(findings.labels) - len(samples))]
+        return cls(padded, **{name: getattr(findings, name) for name in shared}).take(findings.checked)
+
+    def take(self, chosen: Tensor) -> Self:
+        """Return the rows of a mask (N,)."""
+        parts: dict[str, Any] = {
+            key: part[chosen] for key, part in vars(self).items() if torch.is_tensor(part)
+        }
+        return replace(self, samples=list(itertools.compress(self.samples, chosen.tolist())), **parts)
+
+    def balanced(self) -> Estimate | None:
+        hits = self.predicted == self.labels
+        return Estimate(*balanced_interval(hits, self.labels, self.groups)) if self.samples else None
 
     def accuracies(self, prefix: str, plain: bool = False) -> dict[str, float]:
         predicted = self.plain_predicted if plain else self.predicted
@@ -86,10 +105,15 @@ class Assessment:
         }
 
     def metrics(self, train_counts: Sequence[int]) -> dict[str, float]:
-        if not self.samples:
+        if not (balanced := self.balanced()):
             return {}
         hits = self.predicted == self.labels
-        figures = self.accuracies('accuracy') | self.accuracies('plain', plain=True)
+        figures = balanced.metrics('accuracy/balanced') | self.accuracies('accuracy')
+        figures |= self.accuracies('plain', plain=True)
+        by_class = class_scores(self.predicted, self.labels).values()
+        figures |= {
+            f'{key}/macro': fmean(getattr(own, key) for own in by_class) for key in ('precision', 'f1')
+        }
         figures |= {
             f'shot/{key}': value for key, value in shot_accuracies(hits, self.labels, train_counts).items()
         }
@@ -105,3 +129,10 @@ class Assessment:
         order = self.scores.argsort(descending=True, stable=True)
         wrong = order[(self.predicted != self.labels)[order]].tolist()
         return [(sample.path, row) for row in wrong if (sample := self.samples[row])][:count]
+
+
+def declared_groups(samples: Sequence[Sample | None]) -> Tensor:
+    """Return each sample's stated group (N,), or −1."""
+    return torch.tensor(
+        [-1 if sample is None or sample.group is None else sample.group for sample in samples]
+    )

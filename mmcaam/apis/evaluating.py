@@ -3,20 +3,24 @@
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from mmcaam.causal.probe import found_rarity
 from mmcaam.datasets.collections.collection import class_key
 from mmcaam.datasets.collections.groups import group_number
 from mmcaam.datasets.collections.reading import Reading
+from mmcaam.datasets.paths import user_path
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
 from mmcaam.utils.errors import UserError, bullet_list
 
 from .assessment import Assessment
+from .galleries import Contexts
 from .intake import Sample, evaluation_pictures
+from .leaks import kept_rows, trained_on, with_repeats
 from .messages import counted, tell, tell_skipped
 from .outputs import REPORT_FILE, check_folder
 from .predictor import Predictor
-from .reporting import Contexts, Measurement, publish
+from .reporting import Measurement, publish
 
 
 def evaluate(
@@ -59,7 +63,21 @@ def evaluate(
     present = assessment.labels.unique(return_inverse=True)[1]
     rarity = found_rarity(assessment.contexts, present) if present.any() else torch.zeros(len(present))
     contexts = Contexts([sample for sample in assessment.samples if sample], assessment.contexts, rarity)
-    measurement = Measurement(assessment, f'images of {data}')
+    kept, caveat = kept_rows(predictor.file), ''
+    if (seen := trained_on(assessment, kept, user_path(model))).any():
+        caveat = _training_warning(assessment, seen)
+    elif kept:
+        assessment = with_repeats(assessment, kept.mixed, kept.labels, kept.groups)
+    measurement = Measurement(assessment, f'images of {data}', caveat)
     return publish(
         out, f'Evaluation of {model}', predictor, measurement, contexts, notes, [*predictor.faults.values()]
+    )
+
+
+def _training_warning(assessment: Assessment, seen: Tensor) -> str:
+    rest = assessment.take(~seen).balanced()
+    return (
+        f'The model was trained on {int(seen.sum()):,} of these {counted(len(seen), "image")}, and training '
+        'images say nothing about its accuracy in use. '
+        + (f'The others give {rest}, averaged over classes.' if rest else 'Evaluate on new ones.')
     )

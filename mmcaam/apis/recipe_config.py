@@ -10,6 +10,7 @@ import torch
 
 from mmcaam.causal.probe import WEAK_C
 from mmcaam.datasets.transforms.resizing import decoding_edge
+from mmcaam.structures.model_file import ModelFile
 
 from .backbones import Backbone
 from .recipe import Recipe
@@ -19,6 +20,8 @@ CONTEXT_STAGE = 'context'
 FOLDER_VARIABLE = 'run_folder'
 # RankedSearch's exponent at strength 1.
 RARITY_EXPONENT = 0.8
+# ObjectPooling's on a frozen backbone.
+MEAN_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,12 @@ class Job:
     previous_steps: tuple[int, ...] = ()
 
     @property
+    def chooses_model(self) -> bool:
+        return self.recipe.method == 'auto' and self.recipe.strength is None and not self.recipe.fine_tune
+
+    @property
     def chooses_strength(self) -> bool:
-        recipe = self.recipe
-        return recipe.method == 'auto' and recipe.strength is None and self.validates and not recipe.fine_tune
+        return self.chooses_model and self.validates
 
     @property
     def strength(self) -> float:
@@ -107,6 +113,11 @@ def _frozen(job: Job, settings: dict[str, Any]) -> None:
         strength='auto' if job.chooses_strength else job.strength,
         prior=job.recipe.prior_for(job.classes),
     )
+    # New features must be pooled as the kept ones were.
+    earlier = ModelFile.load(job.previous).model['neck'] if job.previous else dict(mean_share=MEAN_SHARE)
+    settings['model']['neck']['mean_share'] = earlier.get('mean_share', 0.0)
+    if job.chooses_model:
+        settings['model']['neck']['stream'] = 'auto'
     if 'tde' in job.recipe.method:
         settings['model']['head'] |= dict(type='TDEHead', layer=dict(type='LinearLayer'), alpha='auto')
     previous = job.previous and str(job.previous)

@@ -1,29 +1,21 @@
 """The results of ``fit``, ``extend`` and ``evaluate``: a few lines, ``metrics.json`` and ``report.html``."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
-from mmcaam.causal.context_clusters import cluster_contexts
 from mmcaam.engine.run_directory import write_metrics
-from mmcaam.models.attention import attention_maps
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import write_text_atomically
-from mmcaam.visualization.pictures import beside_attention
-from mmcaam.visualization.report import Gallery, Report, Tile, render_report
+from mmcaam.visualization.report import Estimate, Gallery, Report, render_report
 
+from . import galleries
 from .assessment import Assessment
-from .intake import Sample
-from .messages import tell
+from .estimates import OtherContexts
+from .galleries import Contexts
+from .messages import counted, tell
 from .outputs import REPORT_FILE, writing_to
 from .predictor import Predictor
-
-# They bound the report's size and the time that it takes.
-ROW_LENGTH, MAX_CLASS_ROWS, MISTAKES, ATTENTION_MAPS = 6, 200, 24, 8
 
 
 class Measurement(NamedTuple):
@@ -31,20 +23,15 @@ class Measurement(NamedTuple):
 
     Attributes:
         in_training_contexts: The assessment on held-out training images, which may be the same one.
+        repeats: Repeat shots among the training images.
     """
 
     assessment: Assessment
     images: str
     caveat: str = ''
     in_training_contexts: Assessment | None = None
-
-
-class Contexts(NamedTuple):
-    """Samples, their confounder stream (N, C), and how unusual that is for their class (N,)."""
-
-    samples: Sequence[Sample]
-    features: Tensor
-    rarity: Tensor
+    other_contexts: OtherContexts | None = None
+    repeats: Sequence[Gallery] = ()
 
 
 def publish(
@@ -56,93 +43,87 @@ def publish(
     notes: list[str],
     skipped: list[str],
 ) -> dict[str, float]:
-    assessment, classes = measurement.assessment, predictor.file.classes
-    metrics = assessment.metrics(predictor.file.class_counts)
-    if measurement.in_training_contexts:
-        metrics |= measurement.in_training_contexts.accuracies('training_contexts')
-    headline = _headline(metrics, measurement)
+    assessment, classes, elsewhere = (
+        measurement.assessment,
+        predictor.file.classes,
+        measurement.other_contexts,
+    )
+    metrics, balanced = _metrics(measurement, predictor.file.class_counts), assessment.balanced()
+    caveats = [text for text in (measurement.caveat, _leak_warning(assessment, metrics)) if text]
     try:
-        attention = _attention_tiles(predictor, [sample for sample in assessment.samples if sample])
+        attention = galleries.attention_tiles(predictor, [sample for sample in assessment.samples if sample])
     except UserError as error:
         attention, notes = [], [*notes, str(error)]
+    lines = [_headline(metrics, balanced, measurement), elsewhere and elsewhere.sentence(), _verdict(metrics)]
     report = Report(
         title=title,
-        headline=headline,
-        caveat=measurement.caveat,
+        summary=[line for line in lines if line],
+        caveats=caveats,
         metrics=metrics,
+        balanced=balanced,
+        other_contexts=elsewhere and elsewhere.estimate,
         notes=notes,
         skipped=skipped,
         classes=classes,
         train_counts=predictor.file.class_counts,
         labels=assessment.labels,
         predicted=assessment.predicted,
+        scores=assessment.scores,
         plain_predicted=assessment.plain_predicted,
-        contexts=_context_galleries(contexts, classes),
-        atypical=_atypical_galleries(contexts, classes),
+        repeats=[*galleries.leak_galleries(assessment), *measurement.repeats],
+        contexts=galleries.context_galleries(contexts, classes),
+        atypical=galleries.atypical_galleries(contexts, classes),
         attention=attention,
-        mistakes=_mistake_tiles(assessment, classes),
+        mistakes=galleries.mistake_tiles(assessment, classes),
     )
     with writing_to(out):
         write_metrics(out, metrics)
         write_text_atomically(out / REPORT_FILE, render_report(report))
-    print(f'{headline} {measurement.caveat}'.strip(), flush=True)
+    print(*report.summary, *caveats, sep='\n', flush=True)
     tell(f'Report: {out / REPORT_FILE}')
     return metrics
 
 
-def _headline(metrics: dict[str, float], measurement: Measurement) -> str:
-    if not metrics:
-        return 'No accuracy was measured, since no class has two different images.'
-    plain = f' The plain model has {metrics["plain/balanced"]:.1f}%.' if 'plain/balanced' in metrics else ''
+def _metrics(measurement: Measurement, train_counts: Sequence[int]) -> dict[str, float]:
+    assessment, elsewhere = measurement.assessment, measurement.other_contexts
+    metrics = assessment.metrics(train_counts)
+    if measurement.in_training_contexts:
+        metrics |= measurement.in_training_contexts.accuracies('training_contexts')
+    if elsewhere and elsewhere.estimate:
+        metrics |= elsewhere.estimate.metrics('other_contexts/accuracy/balanced')
+    if assessment.leaked is not None and assessment.leaked.any():
+        metrics |= assessment.take(~assessment.leaked).accuracies('without_repeats')
+    return metrics
+
+
+def _headline(metrics: dict[str, float], balanced: Estimate | None, measurement: Measurement) -> str:
+    if not balanced:
+        return 'No accuracy was measured, since no class has two images that are not copies or of one group.'
     return (
         f'On {len(measurement.assessment.labels):,} {measurement.images}: '
-        f'accuracy {metrics["accuracy/top1"]:.1f}%, and {metrics["accuracy/balanced"]:.1f}% averaged over '
-        f'classes.{plain}'
+        f'accuracy {metrics["accuracy/top1"]:.1f}%, and {balanced} averaged over classes.'
     )
 
 
-def _context_galleries(contexts: Contexts, classes: Sequence[str]) -> list[Gallery]:
-    galleries = []
-    for number, rows in enumerate(cluster_contexts(contexts.features.float()), 1):
-        members = [contexts.samples[row] for row in rows.tolist()]
-        counts = Counter(sample.label for sample in members).most_common(3)
-        shares = ', '.join(f'{classes[label]} ({count / len(members):.0%})' for label, count in counts)
-        tiles = [Tile(sample.path, classes[sample.label], sample.path) for sample in members[:ROW_LENGTH]]
-        galleries.append(Gallery(f'Context {number}', f'{len(members):,} images: {shares}', tiles))
-    return galleries
+def _verdict(metrics: dict[str, float]) -> str:
+    if 'plain/balanced' not in metrics:
+        return ''
+    gain = round(metrics['accuracy/balanced'] - metrics['plain/balanced'], 1)
+    outcome = (
+        f'{"this model" if gain > 0 else "it"} wins by {abs(gain)} points' if gain else 'the two are level'
+    )
+    return (
+        'The baseline is the plain model, a logistic regression on the same backbone with nothing done '
+        f'against bias: it has {metrics["plain/balanced"]:.1f}% on the measured images, so {outcome}.'
+    )
 
 
-def _atypical_galleries(contexts: Contexts, classes: Sequence[str]) -> list[Gallery]:
-    by_class: dict[int, list[Path]] = {}
-    for row in contexts.rarity.argsort(descending=True, stable=True).tolist():
-        by_class.setdefault(contexts.samples[row].label, []).append(contexts.samples[row].path)
-    return [
-        Gallery(classes[label], '', [Tile(path, path.name, path) for path in paths[:ROW_LENGTH]])
-        for label, paths in sorted(by_class.items())[:MAX_CLASS_ROWS]
-    ]
-
-
-def _mistake_tiles(assessment: Assessment, classes: Sequence[str]) -> list[Tile]:
-    tiles = []
-    for path, row in assessment.worst_mistakes(MISTAKES):
-        truth, answer = (classes[int(part[row])] for part in (assessment.labels, assessment.predicted))
-        tiles.append(Tile(path, f'{truth}, taken for {answer} ({assessment.scores[row]:.0%})', path))
-    return tiles
-
-
-def _attention_tiles(predictor: Predictor, samples: Sequence[Sample]) -> list[Tile]:
-    """Show one random image of as many classes as there is room for, and more if the classes are few."""
-    order = torch.randperm(len(samples), generator=torch.Generator().manual_seed(0)).tolist()
-    shuffled = [samples[row] for row in order]
-    firsts = {sample.label: sample.path for sample in shuffled}
-    paths = list(dict.fromkeys([*firsts.values(), *(sample.path for sample in shuffled)]))[:ATTENTION_MAPS]
-    tiles = []
-    for group, pictures in predictor.batches(paths, 'Drawing attention'):
-        inputs = predictor.normalized(pictures)
-        maps, answers = (
-            attention_maps(predictor.model, inputs)['causal'].cpu(),
-            predictor.model(inputs).argmax(1),
-        )
-        for path, picture, attention, answer in zip(group, pictures, maps, answers, strict=True):
-            tiles.append(Tile(beside_attention(picture, attention), predictor.file.classes[answer], path))
-    return tiles
+def _leak_warning(assessment: Assessment, metrics: dict[str, float]) -> str:
+    if assessment.leaked is None or not assessment.leaked.any():
+        return ''
+    rest = metrics.get('without_repeats/balanced')
+    return (
+        f'The training images include a repeat shot or a close look-alike of '
+        f'{counted(int(assessment.leaked.sum()), "measured image")}, which flatters the model. '
+        + ('No other is left.' if rest is None else f'The others give {rest:.1f}%, averaged over classes.')
+    )

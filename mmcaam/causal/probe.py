@@ -1,6 +1,5 @@
 """A linear classifier on frozen features, fitted against context bias and a long tail."""
 
-import warnings
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .refits import Linear, class_means
+from .regression import logistic_regression
 
 # Inverse L2 penalties, on features of unit total variance.
 USUAL_C, WEAK_C = 50.0, 2.0
@@ -17,6 +17,8 @@ ATYPICAL_GAIN, CONTEXT_PENALTY = 2.0, 0.4
 # Rarity that was only found is noisy, and in the loss it would cost accuracy on clean data.
 FOUND_TRUST = 0.25
 FOLDS = 5
+# Rows that are scored at a time, which bounds the logits' memory.
+CHUNK = 4096
 
 
 class Rows(NamedTuple):
@@ -35,6 +37,21 @@ class Rows(NamedTuple):
 
     def take(self, rows: Tensor) -> Self:
         return type(self)(*(part[rows] for part in self))
+
+
+class FoldFits(NamedTuple):
+    """Each row's fold (N,), and for each fold the classifier that was fitted without it."""
+
+    folds: Tensor
+    layers: dict[int, Linear]
+
+    def logits(self, features: Tensor, rows: Tensor, num_classes: int) -> Tensor:
+        """Score the features (n, C) of some rows (n,), each by the classifier that has not seen it."""
+        logits = torch.zeros(len(rows), num_classes)
+        for fold, layer in self.layers.items():
+            held = self.folds[rows] == fold
+            logits[held] = functional.linear(features[held], *layer)
+        return logits
 
 
 @dataclass(frozen=True)
@@ -60,47 +77,26 @@ class Probe:
         return over_class_mean((power * self.strength * rows.rarity.double()).exp(), rows.labels)
 
     def fit(self, rows: Rows) -> Linear:
-        damping = context_damping(
-            rows.contexts, rows.labels, self.weights(rows), CONTEXT_PENALTY * self.strength
-        )
+        features, damping = rows.features, torch.eye(rows.features.shape[1])
+        if self.strength:
+            penalty = CONTEXT_PENALTY * self.strength
+            damping = context_damping(rows.contexts, rows.labels, self.weights(rows), penalty)
+            features = features @ damping
         weight, bias = logistic_regression(
-            rows.features @ damping, rows.labels, self.weights(rows, self.trust), self.c, self.with_bias
+            features, rows.labels, self.weights(rows, self.trust), self.c, self.with_bias
         )
         shares = rows.labels.bincount() / len(rows.labels)
-        return Linear(weight @ damping, bias + self.prior.clamp(min=1e-12).log() - shares.log())
+        return adjusted(Linear(weight @ damping, bias), shares, self.prior)
 
     def held_out_logits(self, rows: Rows, folds: Tensor) -> Tensor:
         """Return each row's logits (N, K) from a fit without its fold. Rows of fold −1 get zeros."""
-        logits = torch.zeros(len(folds), len(self.prior))
-        for fold in folds[folds >= 0].unique():
-            held = folds == fold
-            logits[held] = functional.linear(rows.features[held], *self.fit(rows.take(~held)))
-        return logits
+        fits = FoldFits(folds, {fold: self.fit(rows.take(folds != fold)) for fold in fold_numbers(folds)})
+        return fits.logits(rows.features, torch.arange(len(folds)), len(self.prior))
 
 
-def logistic_regression(
-    features: Tensor, labels: Tensor, weights: Tensor, c: float, with_bias: bool = True
-) -> Linear:
-    """Minimise Σ weight × cross-entropy + ‖W‖² / 2c, on features that are scaled to unit total variance."""
-    from sklearn.exceptions import ConvergenceWarning  # Slow to import, and only needed here.
-    from sklearn.linear_model import LogisticRegression
-
-    # A larger scale, with the penalty to match, lets the solver's first steps be of the right size.
-    mean, gain = with_bias * features.mean(0), 4.0
-    scale = gain / features.var(0, correction=0).sum().sqrt().clamp(min=1e-6)
-    is_binary = int(labels.max()) == 1
-    # With two classes, scikit-learn has one row: the difference of ours, with twice their squared length.
-    model = LogisticRegression(
-        C=c / gain**2 * (1 + is_binary), fit_intercept=with_bias, max_iter=300, tol=1e-4
-    )
-    with warnings.catch_warnings(action='ignore', category=ConvergenceWarning):
-        # It also warns when most classes have a single image.
-        warnings.simplefilter('ignore', UserWarning)
-        model.fit(((features - mean) * scale).numpy(), labels.numpy(), weights.numpy())
-    weight, bias = torch.from_numpy(model.coef_).float() * scale, torch.from_numpy(model.intercept_).float()
-    if is_binary:
-        weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
-    return Linear(weight, bias - weight @ mean)
+def adjusted(layer: Linear, shares: Tensor, prior: Tensor) -> Linear:
+    """Move a classifier from the class ``shares`` (K,) that it expects to a ``prior`` (K,)."""
+    return Linear(layer.weight, layer.bias + prior.clamp(min=1e-12).log() - shares.log())
 
 
 def context_damping(contexts: Tensor, labels: Tensor, weights: Tensor, penalty: float) -> Tensor:
@@ -109,8 +105,9 @@ def context_damping(contexts: Tensor, labels: Tensor, weights: Tensor, penalty: 
     v is their mean variance. An L2 penalty on features times this matrix also charges the variance that the
     logits would get if the images of a class swapped their contexts.
     """
-    changes = (contexts - class_means(contexts, labels, int(labels.max()) + 1)[labels]).double()
-    covariance = changes.T @ (changes * weights[:, None]) / len(labels)
+    changes = contexts - class_means(contexts, labels, int(labels.max()) + 1)[labels]
+    changes *= weights[:, None].sqrt()
+    covariance = (changes.T @ changes).double() / len(labels)
     variances, axes = torch.linalg.eigh(covariance / contexts.var(0, correction=0).mean().clamp(min=1e-12))
     return (axes * (1 + penalty * variances.clamp(min=0)).rsqrt() @ axes.T).float()
 
@@ -123,7 +120,8 @@ def found_rarity(contexts: Tensor, labels: Tensor) -> Tensor:
     """Return −γ p / its class's mean p, (N,), where p is what a weak reader of contexts gives the class."""
     counts = labels.bincount()
     layer = logistic_regression(contexts, labels, len(labels) / len(counts) / counts[labels], WEAK_C)
-    chances = functional.linear(contexts, *layer).softmax(1).gather(1, labels[:, None])[:, 0]
+    parts = zip(contexts.split(CHUNK), labels[:, None].split(CHUNK), strict=True)
+    chances = torch.cat([functional.linear(x, *layer).softmax(1).gather(1, y)[:, 0] for x, y in parts])
     # The bound keeps every weight above 0 at any strength.
     return -ATYPICAL_GAIN * over_class_mean(chances, labels).clamp(max=4)
 
@@ -135,7 +133,7 @@ def stated_rarity(cells: Tensor) -> Tensor:
 
 
 def assign_folds(labels: Tensor, identities: Tensor, generator: torch.Generator) -> Tensor:
-    """Deal each class's images out to the folds (N,), copies together.
+    """Deal each class's images out to the folds (N,), those of one identity together.
 
     A row gets −1 if its fold would take the whole class.
     """
@@ -145,3 +143,7 @@ def assign_folds(labels: Tensor, identities: Tensor, generator: torch.Generator)
     folds = (order[owners[order].argsort(stable=True)].argsort() % FOLDS)[groups]
     cells = labels * FOLDS + folds
     return folds.masked_fill(cells.bincount()[cells] == labels.bincount()[labels], -1)
+
+
+def fold_numbers(folds: Tensor) -> list[int]:
+    return folds[folds >= 0].unique().tolist()

@@ -4,6 +4,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+BACKDROP_WIDTH = 13
+
 
 @dataclass(frozen=True)
 class FeatureRows:
@@ -14,6 +16,8 @@ class FeatureRows:
         labels: Classes (N,).
         contexts: A hash of each stated context (N,), or −1.
         identities: A hash that an image shares with its copies (N,), or a negative number of its own.
+        groups: A hash of each stated group (N,), or −1.
+        backdrops: The colours of each image's edges (N, BACKDROP_WIDTH), or NaN if it was not looked at.
     """
 
     causal: Tensor
@@ -22,6 +26,15 @@ class FeatureRows:
     labels: Tensor
     contexts: Tensor
     identities: Tensor
+    groups: Tensor
+    backdrops: Tensor
+
+    @classmethod
+    def of_content(cls, content: dict[str, Tensor]) -> Self:
+        """Read a model file's kept rows, which in format 1 lack the last two fields."""
+        count = len(content['labels'])
+        unknown = torch.full((count, BACKDROP_WIDTH), torch.nan, dtype=torch.half)
+        return cls(**dict(groups=torch.full((count,), -1), backdrops=unknown) | content)
 
     def take(self, rows: Tensor) -> Self:
         return type(self)(*(part[rows] for part in vars(self).values()))
@@ -34,8 +47,20 @@ class FeatureRows:
         rest = earlier.take(~earlier.are_among(self.identities))
         unknown = -1 - len(self.labels) - torch.arange(len(rest.labels))
         rest = replace(rest, identities=rest.identities.where(rest.identities >= 0, unknown))
+        own = replace(self, **{name: self._recalled(earlier, name) for name in ('contexts', 'groups')})
         return type(self)(
-            *(torch.cat([getattr(part, field.name) for part in (self, rest)]) for field in fields(self))
+            *(torch.cat([getattr(part, field.name) for part in (own, rest)]) for field in fields(self))
+        )
+
+    def _recalled(self, earlier: Self, name: str) -> Tensor:
+        """An image that comes again, as in a list of corrected labels, keeps what that leaves unsaid."""
+        again = earlier.are_among(self.identities)
+        known = dict(
+            zip(earlier.identities[again].tolist(), getattr(earlier, name)[again].tolist(), strict=True)
+        )
+        stated = getattr(self, name)
+        return stated.where(
+            stated >= 0, torch.tensor([known.get(own, -1) for own in self.identities.tolist()])
         )
 
     def sample(self, per_class: int, generator: torch.Generator) -> Self:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +14,33 @@ from PIL import Image
 from torch import Tensor
 
 from mmcaam.datasets.images import read_image
-from mmcaam.evaluation.class_accuracy import class_accuracies
 
 THUMBNAIL_EDGE = 160
 # With more classes, the matrix shows those in the most mistakes.
 MAX_MATRIX_CLASSES = 40
+THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+class Estimate(NamedTuple):
+    """An accuracy and the ends of its interval, in percent."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f'{self.value:.1f}% ({self.low:.0f} to {self.high:.0f})'
+
+    def metrics(self, key: str) -> dict[str, float]:
+        return {key: self.value, f'{key}/low': self.low, f'{key}/high': self.high}
+
+
+class ClassScores(NamedTuple):
+    """In percent."""
+
+    precision: float
+    recall: float
+    f1: float
 
 
 class Tile(NamedTuple):
@@ -36,19 +59,23 @@ class Gallery(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """What the page shows. ``labels`` and both predictions (N,) are of the images that were measured."""
+    """What the page shows. ``labels``, ``scores`` and both predictions (N,) are of the measured images."""
 
     title: str
-    headline: str
-    caveat: str
+    summary: Sequence[str]
+    caveats: Sequence[str]
     metrics: dict[str, float]
+    balanced: Estimate | None
+    other_contexts: Estimate | None
     notes: Sequence[str]
     skipped: Sequence[str]
     classes: Sequence[str]
     train_counts: Sequence[int]
     labels: Tensor
     predicted: Tensor
+    scores: Tensor
     plain_predicted: Tensor | None
+    repeats: Sequence[Gallery]
     contexts: Sequence[Gallery]
     atypical: Sequence[Gallery]
     attention: Sequence[Tile]
@@ -68,8 +95,9 @@ def render_report(report: Report) -> str:
     page = environment.get_template('report.html').render(
         vars(report),
         measured=Counter(report.labels.tolist()),
-        accuracies=_by_class(report.predicted, report.labels),
-        plain_accuracies=_by_class(report.plain_predicted, report.labels),
+        by_class=class_scores(report.predicted, report.labels),
+        plain_by_class=class_scores(report.plain_predicted, report.labels),
+        thresholds=_coverage(report.scores, report.predicted == report.labels),
         pairs=pairs,
         matrix_classes=_most_confused(pairs, len(report.classes)),
     )
@@ -77,10 +105,23 @@ def render_report(report: Report) -> str:
     return page.encode(errors='backslashreplace').decode()
 
 
-def _by_class(predicted: Tensor | None, labels: Tensor) -> dict[int, float]:
+def class_scores(predicted: Tensor | None, labels: Tensor) -> dict[int, ClassScores]:
+    """Return the figures of each class that has images. One that is never given has a precision of 0."""
+    from sklearn.metrics import precision_recall_fscore_support  # Slow to import, and only needed here.
+
     if predicted is None or not len(labels):
         return {}
-    return dict(zip(*(part.tolist() for part in class_accuracies(predicted == labels, labels)), strict=True))
+    present = labels.unique().tolist()
+    with warnings.catch_warnings(action='ignore'):  # It warns when most classes have a single image.
+        *columns, _ = precision_recall_fscore_support(labels, predicted, labels=present, zero_division=0)
+    rows = zip(*((100 * column).tolist() for column in columns), strict=True)
+    return dict(zip(present, map(ClassScores._make, rows), strict=True))
+
+
+def _coverage(scores: Tensor, hits: Tensor) -> list[tuple[float, int, float]]:
+    """Return each threshold, how many images reach it, and the accuracy on those in percent."""
+    answered = {threshold: hits[scores >= threshold] for threshold in THRESHOLDS}
+    return [(key, len(own), 100 * float(own.double().mean())) for key, own in answered.items()]
 
 
 def _most_confused(pairs: Counter[tuple[int, int]], num_classes: int) -> list[int]:

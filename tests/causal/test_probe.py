@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from mmcaam.causal import probe
+from mmcaam.causal import probe, regression
 from mmcaam.causal.calibration import fit_temperature
 from mmcaam.causal.probe import Probe, Rows
 
@@ -22,6 +22,22 @@ def test_the_regression_minimises_its_stated_objective(num_classes):
         torch.autograd.grad(loss, weight, retain_graph=True) for loss in (weights @ risks + penalty, penalty)
     )
     assert total.norm() < 0.01 * part.norm()
+
+
+@pytest.mark.parametrize('with_bias', [True, False])
+def test_minibatches_come_close_to_the_converged_fit(monkeypatch, with_bias):
+    labels, weights = torch.multinomial(torch.arange(1.0, 9), 2000, True), torch.rand(2000) + 0.5
+    features = (0.5 * torch.randn(8, 24)[labels] + torch.randn(2000, 24) + 0.3) * torch.linspace(0.5, 3, 24)
+
+    def loss():
+        weight, bias = probe.logistic_regression(features, labels, weights, 2.0, with_bias)
+        assert bias.any() == with_bias
+        risks = functional.cross_entropy(features @ weight.T + bias, labels, reduction='none')
+        return weights @ risks + weight.square().sum() * features.var(0).sum() / (2 * 2.0)
+
+    least = loss()
+    monkeypatch.setattr(regression, 'EXACT_WORK', 0)
+    assert least < loss() < 1.05 * least
 
 
 def test_the_damped_penalty_charges_the_variance_of_swapped_contexts():

@@ -33,7 +33,7 @@ class FeatureMemory(Memory):
         return self.per_class
 
     def features(self, content: dict[str, Tensor]) -> FeatureRows:
-        return FeatureRows(**content)
+        return FeatureRows.of_content(content)
 
     def replaced_labels(self, content: dict[str, Tensor], dataset: Any) -> list[int]:
         identities = [identity for identity in columns(dataset, 'identity')[0] if identity is not None]

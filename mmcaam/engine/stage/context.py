@@ -1,6 +1,5 @@
 """What a hook may read of its stage, and where it leaves its results."""
 
-import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +24,7 @@ from ..features.feature_cache import FeatureCache
 from ..features.feature_pass import extract_features
 from ..features.validation import Validation
 from ..memories import Kept
+from ..memories.rows import training_rows
 from ..run_directory import MODEL_FILE
 from ..strategies.class_prior import Prior, class_prior
 from .data import StageData
@@ -154,16 +154,7 @@ class Stage:
     @cached_property
     def rows(self) -> FeatureRows:
         """After training: all streams of the training set, and then the features that the memory has kept."""
-        labels, contexts, identities = columns(self.data.train, 'gt_label', 'context', 'identity')
-        features = self._final_features
-        rows = FeatureRows(
-            features.causal.half(),
-            features.confounder.half(),
-            features.mixed.half(),
-            torch.tensor(labels),
-            torch.tensor([-1 if name is None else zlib.crc32(ascii(name).encode()) for name in contexts]),
-            torch.tensor([-1 - row if hashed is None else hashed for row, hashed in enumerate(identities)]),
-        )
+        rows = training_rows(self.data, self._final_features)
         earlier = self.data.memory.features(self.data.recalled) if self.data.recalled else None
         return rows if earlier is None else rows.joined(earlier)
 

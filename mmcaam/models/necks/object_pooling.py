@@ -21,13 +21,20 @@ class ObjectPooling(nn.Module):
     stream pools the margins. Both have unit length. The mixed stream is the backbone's usual feature.
 
     Args:
-        stream: The stream that the head gets.
+        stream: The stream that the head gets. ``'auto'`` is the causal one, until ``ProbeHook`` finds the
+            plain model better and sets the buffer ``is_plain``.
+        mean_share: How much of the usual feature joins the causal stream, without a class token.
     """
 
-    def __init__(self, stream: str = 'causal') -> None:
+    is_plain: Tensor
+
+    def __init__(self, stream: str = 'causal', mean_share: float = 0.0) -> None:
         super().__init__()
-        require_choice('stream of ObjectPooling', stream, STREAMS)
+        require_choice('stream of ObjectPooling', stream, (*STREAMS, 'auto'))
         self.stream = stream
+        self.mean_share = mean_share
+        if stream == 'auto':
+            self.register_buffer('is_plain', torch.tensor(False))
 
     def forward(self, outputs: tuple[Tensor, ...]) -> StreamMaps:
         if not isinstance(outputs, NetworkOutput):
@@ -44,9 +51,14 @@ class ObjectPooling(nn.Module):
             # Squares let a small object outweigh a wide, faint background.
             squares = _pooled(maps * maps.abs(), (centre * maps.norm(dim=1, keepdim=True) + 1e-12).sqrt())
             causal = functional.normalize(squares / (squares.abs() + 1e-6).sqrt())
+            if self.mean_share:
+                causal = functional.normalize(causal + self.mean_share * functional.normalize(mixed))
         # A single cell is all middle.
         confounder = _pooled(maps, (1 - centre) ** 2 + 1e-6)
-        chosen = dict(zip(STREAMS, (causal, confounder, mixed), strict=True))[self.stream]
+        if self.stream == 'auto':
+            chosen = torch.where(self.is_plain, mixed, causal)
+        else:
+            chosen = dict(zip(STREAMS, (causal, confounder, mixed), strict=True))[self.stream]
         return StreamMaps.of([chosen], confounder, mixed)
 
 

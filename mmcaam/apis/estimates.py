@@ -1,0 +1,58 @@
+"""The figures at the top of a report: the accuracy that was measured, and the one in other contexts."""
+
+from typing import NamedTuple
+
+from mmcaam.causal.intervals import balanced_interval
+from mmcaam.structures.findings import Findings
+from mmcaam.visualization.report import Estimate
+
+# Less than so many separate images in all, or in the median class, is too little to go on.
+FEWEST, FEWEST_IN_CLASS = 30, 5
+
+
+class OtherContexts(NamedTuple):
+    """The balanced accuracy where backgrounds differ, if it can be told, and how it came about."""
+
+    estimate: Estimate | None
+    basis: str
+
+    def sentence(self) -> str:
+        if self.estimate is None:
+            return f'In other contexts: too little to go on. {self.basis}'
+        return f'In other contexts: about {self.estimate}, averaged over classes. {self.basis}'
+
+
+NOT_ESTIMATED = OtherContexts(None, 'The estimate needs the cross-validation of a frozen backbone.')
+
+
+def other_contexts(findings: Findings) -> OtherContexts:
+    checked, labels, groups = findings.checked, findings.labels, findings.groups
+    hits, count = findings.predicted == labels, int(labels.max()) + 1
+    if (rare := findings.in_rare_context) is not None:
+        return OtherContexts(
+            Estimate(*balanced_interval(hits[rare], labels[rare], groups[rare])),
+            f"It is measured on {int(rare.sum()):,} held-out images outside their class's commonest context.",
+        )
+    sizes = ((groups * count + labels)[checked].unique() % count).bincount(minlength=count)
+    if sizes.sum() < FEWEST or sizes.median() < FEWEST_IN_CLASS:
+        return OtherContexts(
+            None,
+            f'It takes {FEWEST} images of different things, and {FEWEST_IN_CLASS} in most classes.',
+        )
+    usual, (value, low, high) = (
+        Estimate(*balanced_interval(own[checked], labels[checked], groups[checked]))
+        for own in (hits, findings.shifted == labels)
+    )
+    if not findings.shift:
+        return OtherContexts(
+            usual,
+            "The backgrounds' colours do not give the classes away, so this is the held-out accuracy. It "
+            'does not cover backgrounds, light or cameras that the training images lack.',
+        )
+    # The simulation is rough, and more so the further it goes.
+    doubt = max(usual.value - value, 0) / 2
+    return OtherContexts(
+        Estimate(value, max(low - doubt, 0), min(high + doubt, 100)),
+        'The backgrounds go with the classes, so this is simulated, by moving held-out images towards the '
+        'context of another class. Photos that also differ in other ways can do much worse.',
+    )

@@ -1,0 +1,44 @@
+"""Measured images that the model has seen, or nearly so."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from mmcaam.causal.repeats import find_repeats, merged, seen_before
+from mmcaam.structures.feature_rows import FeatureRows
+from mmcaam.structures.model_file import ModelFile
+
+from .assessment import Assessment, declared_groups
+from .intake import Sample
+from .recipe_config import TRAIN_LIST
+
+
+def with_repeats(assessment: Assessment, features: Tensor, labels: Tensor, declared: Tensor) -> Assessment:
+    """Find the assessment's repeat shots, among themselves and of the training rows that are given."""
+    own = declared_groups(assessment.samples)
+    declared, count = torch.cat([own, declared]), len(own)
+    found = find_repeats(
+        torch.cat([assessment.features, features]), torch.cat([assessment.labels, labels]), declared
+    )
+    groups = merged(found, declared)
+    return replace(assessment, groups=groups[:count], leaked=torch.isin(groups[:count], groups[count:]))
+
+
+def kept_rows(file: ModelFile) -> FeatureRows | None:
+    return FeatureRows.of_content(file.memory['content']) if file.probe and file.memory else None
+
+
+def trained_on(assessment: Assessment, kept: FeatureRows | None, model: Path) -> Tensor:
+    """Return which images (N,) are training images, by the kept features and by the run's list of paths."""
+    listed = _listed(assessment.samples, model.with_name(TRAIN_LIST))
+    return listed if kept is None else listed | seen_before(assessment.features.float(), kept.mixed.float())
+
+
+def _listed(samples: Sequence[Sample | None], train_list: Path) -> Tensor:
+    rows = json.loads(train_list.read_bytes())['data_list'] if train_list.exists() else []
+    paths = {Path(row['img_path']).resolve() for row in rows}
+    return torch.tensor([sample is not None and sample.path.resolve() in paths for sample in samples])

@@ -1,0 +1,84 @@
+"""The classifiers that a frozen backbone may get, and the choice among them."""
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mmcaam.causal.probe import CHUNK, FoldFits, Probe, Rows, adjusted, fold_numbers
+from mmcaam.causal.refits import Linear
+from mmcaam.causal.selection import surest_gain
+from mmcaam.utils.progress import with_progress
+
+from ..features.validation import Validation
+
+# Rows × classes from which a fit takes long enough to be announced in a log, where no bar is drawn.
+SLOW_FIT = 10**6
+
+
+@dataclass
+class Candidate:
+    """One way to classify. Each of its fits is made when it is first needed.
+
+    Attributes:
+        stream: Which of the ``Features`` its rows hold.
+    """
+
+    name: str
+    probe: Probe
+    rows: Rows
+    folds: Tensor
+    stream: str = 'causal'
+
+    @cached_property
+    def layer(self) -> Linear:
+        self._announce('Fitting')
+        return self.probe.fit(self.rows)
+
+    @cached_property
+    def fold_fits(self) -> FoldFits:
+        self._announce('Cross-validating')
+        numbers = fold_numbers(self.folds)
+        steps = with_progress(numbers, f'Cross-validating {self.name}', len(numbers))
+        return FoldFits(self.folds, {n: self.probe.fit(self.rows.take(self.folds != n)) for n in steps})
+
+    @cached_property
+    def held_out_classes(self) -> Tensor:
+        parts = torch.arange(len(self.folds)).split(CHUNK)
+        return torch.cat([self.held_out_logits(part, self.rows.features[part]).argmax(1) for part in parts])
+
+    def held_out_logits(self, rows: Tensor, features: Tensor) -> Tensor:
+        return self.fold_fits.logits(features, rows, len(self.probe.prior))
+
+    def adjusted_to(self, prior: Tensor) -> 'Candidate':
+        """Return this one for another class balance (K,), which takes no further fit."""
+        other = Candidate(self.name, Probe(prior), self.rows, self.folds, self.stream)
+        other.layer = adjusted(self.layer, self.probe.prior, prior)
+        layers = {n: adjusted(layer, self.probe.prior, prior) for n, layer in self.fold_fits.layers.items()}
+        other.fold_fits = FoldFits(self.folds, layers)
+        return other
+
+    def validation_hits(self, validation: Validation) -> Tensor:
+        parts = getattr(validation.streams, self.stream).split(CHUNK)
+        return torch.cat([functional.linear(x, *self.layer).argmax(1) for x in parts]) == validation.labels
+
+    def _announce(self, work: str) -> None:
+        if len(self.folds) * len(self.probe.prior) >= SLOW_FIT:
+            print(f'{work} {self.name} on {len(self.folds):,} images.', file=sys.stderr, flush=True)
+
+
+def choose_on_validation(candidates: list[Candidate], validation: Validation) -> Candidate:
+    """Leave the first only for a sure gain, but keep none that a plain one beats on these images."""
+    hits = torch.stack([candidate.validation_hits(validation) for candidate in candidates])
+    accuracies, choice = validation.accuracies(hits), surest_gain(hits, validation.weights)
+    rivals = [number for number, candidate in enumerate(candidates) if candidate.stream == 'mixed']
+    return candidates[max([choice, *rivals], key=lambda number: round(accuracies[number], 3))]
+
+
+def choose_on_folds(candidates: list[Candidate], weights: Tensor) -> Candidate:
+    """Leave the first only for a sure gain on the held-out rows, under their ``weights`` (N,)."""
+    hits = torch.stack([candidate.held_out_classes == candidate.rows.labels for candidate in candidates])
+    return candidates[surest_gain(hits, weights)]
