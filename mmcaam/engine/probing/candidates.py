@@ -78,7 +78,13 @@ def choose_on_validation(candidates: list[Candidate], validation: Validation) ->
     return candidates[max([choice, *rivals], key=lambda number: round(accuracies[number], 3))]
 
 
-def choose_on_folds(candidates: list[Candidate], weights: Tensor) -> Candidate:
-    """Leave the first only for a sure gain on the held-out rows, under their ``weights`` (N,)."""
-    hits = torch.stack([candidate.held_out_classes == candidate.rows.labels for candidate in candidates])
-    return candidates[surest_gain(hits, weights)]
+def choose_on_folds(robust: Candidate, plain: Candidate, weights: Tensor, is_biased: bool) -> Candidate:
+    """Compare them on the held-out rows, under their ``weights`` (N,).
+
+    Those favour a model that leans on backgrounds. So where these mislead, the plain model must win surely.
+    Elsewhere the robust one must, unless it is right wherever the plain one is.
+    """
+    hits = torch.stack([own.held_out_classes == own.rows.labels for own in (robust, plain)])
+    if is_biased or (hits[0] >= hits[1]).all():
+        return (robust, plain)[surest_gain(hits, weights)]
+    return (plain, robust)[surest_gain(hits.flip(0), weights)]

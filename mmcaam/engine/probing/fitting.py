@@ -82,9 +82,7 @@ def fit_probe(
     if validation and (is_open or len(own) > 1):
         chosen = choose_on_validation([*own, plain.adjusted_to(prior), plain] if is_open else own, validation)
     elif is_open and checked.any():
-        # Held-out images favour a model that leans on backgrounds, so where those mislead it is no default.
-        pair = [own[0], plain.adjusted_to(prior)]
-        chosen = choose_on_folds(pair if shift or cells is not None else pair[::-1], weights)
+        chosen = choose_on_folds(own[0], plain.adjusted_to(prior), weights, shift > 0 or cells is not None)
     if is_open:
         model.neck.is_plain.fill_(chosen.stream == 'mixed')
     model.head.layer.load_state_dict(chosen.layer._asdict())
