@@ -8,22 +8,26 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .apis.editing import edit
     from .apis.evaluating import evaluate
     from .apis.exporting import export
     from .apis.fitting import extend, fit
+    from .apis.loading import load
     from .apis.prediction import explain, predict
     from .utils.errors import UserError
 
 __version__ = '0.1.0'
-__all__ = ['UserError', 'evaluate', 'explain', 'export', 'extend', 'fit', 'predict']
+__all__ = ['UserError', 'edit', 'evaluate', 'explain', 'export', 'extend', 'fit', 'load', 'predict']
 
 _HOMES = {
     'UserError': 'utils.errors',
+    'edit': 'apis.editing',
     'evaluate': 'apis.evaluating',
     'explain': 'apis.prediction',
     'export': 'apis.exporting',
     'extend': 'apis.fitting',
     'fit': 'apis.fitting',
+    'load': 'apis.loading',
     'predict': 'apis.prediction',
 }
 

@@ -62,7 +62,11 @@ class Assessment:
         for paths, pictures in predictor.batches([sample.path for sample in samples], 'Evaluating'):
             features = extract(model, predictor.normalized(pictures))
             chances = predictor.scores(model.head((features.causal,))).cpu()
-            plain = functional.linear(features.mixed.cpu(), **probe['plain']) if probe else chances
+            plain = (
+                predictor.by_class(functional.linear(features.mixed.cpu(), **probe['plain']))
+                if probe
+                else chances
+            )
             if streams is None:
                 streams = torch.empty(2, len(samples), features.mixed.shape[1])
             streams[:, len(read) :][:, : len(paths)] = torch.stack([features.confounder, features.mixed])

@@ -8,7 +8,7 @@ from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
 from mmcaam.engine.stage.dataset_cache import DatasetCache
-from mmcaam.engine.stage.plain_view import evaluation_config
+from mmcaam.engine.stage.plain_view import evaluation_config, pipeline_gives_bgr
 from mmcaam.models.attention import attention_maps
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_range
@@ -48,5 +48,5 @@ def compare_attention(
     classes = dataset.metainfo.get('classes')
     labels = [int(sample['data_samples'].gt_label) for sample in samples]
     out.parent.mkdir(parents=True, exist_ok=True)
-    pictures = [as_picture(image, model.data_preprocessor) for image in images]
+    pictures = [as_picture(image, pipeline_gives_bgr(cfg)) for image in images]
     plot_attention(out, pictures, [str(classes[label] if classes else label) for label in labels], rows)

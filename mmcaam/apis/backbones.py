@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from mmpretrain.registry import MODELS
 
+from mmcaam.datasets.paths import user_path
 from mmcaam.models.backbones.pretrained_network import PretrainedNetwork, is_model_file
 from mmcaam.structures.model_file import ModelFile, plain_config, require_registered_modules
 from mmcaam.utils.errors import UserError, did_you_mean
@@ -32,7 +33,7 @@ class Backbone(NamedTuple):
 def find_backbone(name: str, size: int | None) -> Backbone:
     """Describe the backbone, fetch its weights if need be, and try it on one image."""
     # Not resolved: in Hugging Face's cache, a file is a link to one without a suffix.
-    path = Path(name).expanduser()
+    path = user_path(name)
     try:
         describe = _describe_trained if is_model_file(path) else _describe
         config, size, colours = describe(name, path, size)

@@ -89,6 +89,8 @@ def extend(
             'Add a step to its config with incremental.previous, or give it to fit as --backbone.'
         )
     recipe = Recipe.stored_in(file)
+    if recipe.fine_tune:
+        file.require_own_classes(model, 'trained further')
     if file.probe and not file.memory:
         raise UserError(
             f'{model} was fitted with --exemplars 0 and keeps no features. Fit on all the images.'

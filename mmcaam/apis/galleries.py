@@ -94,8 +94,9 @@ def attention_tiles(predictor: Predictor, samples: Sequence[Sample]) -> list[Til
         inputs = predictor.normalized(pictures)
         maps, answers = (
             attention_maps(predictor.model, inputs)['causal'].cpu(),
-            predictor.model(inputs).argmax(1),
+            predictor.scores(predictor.model(inputs)).argmax(1),
         )
         for path, picture, attention, answer in zip(group, pictures, maps, answers, strict=True):
-            tiles.append(Tile(beside_attention(picture, attention), predictor.file.classes[answer], path))
+            drawn = beside_attention(predictor.shown(path, picture), attention)
+            tiles.append(Tile(drawn, predictor.file.classes[answer], path))
     return tiles

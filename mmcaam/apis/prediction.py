@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
-
-from torch import Tensor
 
 from mmcaam.datasets.paths import user_path
 from mmcaam.datasets.readers.image_folder import images_below
 from mmcaam.models.attention import attention_maps
-from mmcaam.utils.errors import UserError, bullet_list, require_count, require_range
+from mmcaam.utils.errors import UserError, bullet_list
 from mmcaam.visualization.pictures import beside_attention
 
+from .answers import Answering, Prediction
 from .messages import counted, tell, tell_skipped
 from .outputs import check_file, check_folder, writing_to
 from .predictor import Predictor
@@ -22,14 +20,6 @@ Paths = str | Path | Iterable[str | Path]
 PREDICTIONS_FILE = 'predictions.csv'
 
 
-class Prediction(NamedTuple):
-    """One class of one image, and its probability. The label is None if the model abstains."""
-
-    path: Path
-    label: str | None
-    score: float
-
-
 def predict(
     model: str | Path,
     paths: Paths,
@@ -37,6 +27,7 @@ def predict(
     out: str | Path | None = None,
     threshold: float = 0.0,
     *,
+    unknown: bool = False,
     sort_into: str | Path | None = None,
 ) -> list[Prediction]:
     """Classify image files, and the images at any depth in folders. Unreadable ones are listed and skipped.
@@ -45,23 +36,27 @@ def predict(
         top_k: The number of classes for each image, the likeliest first.
         out: A CSV file to write. It replaces only an earlier prediction.
         threshold: An image whose best score is lower gets one prediction, without a label.
+        unknown: So does an image that is like none of the classes.
         sort_into: A folder that gets a copy of each image, in a folder for its label.
     """
-    require_count('--top-k', top_k)
-    require_range('--threshold', threshold, 0, 1)
     out = None if out is None else _checked_csv(out)
     sort_into = None if sort_into is None else check_folder(sort_into, [], flag='--sort-into')
-    files, predictor, predictions = _image_files(paths, sort_into), Predictor.load(model), []
+    files, predictor = _image_files(paths, sort_into), Predictor.load(model)
+    answering = Answering(predictor, top_k, threshold, unknown)
+    predictions: list[Prediction] = []
     for group, pictures in predictor.batches(files, 'Predicting'):
-        for path, scores in zip(group, _scores(predictor, pictures), strict=True):
-            best = _likeliest(path, scores, predictor.file.classes, top_k)
-            predictions += best if best[0].score >= threshold else [best[0]._replace(label=None)]
+        predictions += answering(group, predictor.features(pictures))
     tell_skipped(predictor.faults.values())
+    if answering.strangers:
+        advice = 'Their labels are left empty.' if unknown else 'With --unknown, they get an empty label.'
+        images = counted(len(files) - len(predictor.faults), 'image')
+        tell(f'Like none of the classes: {answering.strangers:,} of {images}. {advice}')
     if out:
         write_spreadsheet(out, _rows(predictions))
     if sort_into:
         labels: dict[Path, str | None] = {}
         for path, label, _ in predictions:
+            assert path is not None
             labels.setdefault(path, label)
         sort_images(labels, predictor.file.classes, sort_into)
         tell(f'Sorted {counted(len(labels), "image")} into {sort_into}')
@@ -79,12 +74,11 @@ def explain(model: str | Path, paths: Paths, out: str | Path) -> list[Path]:
     drawn: list[Path] = []
     for group, pictures in predictor.batches(files, 'Explaining'):
         maps = attention_maps(predictor.model, predictor.normalized(pictures))['causal'].cpu()
-        scores = _scores(predictor, pictures)
+        predictions += Answering(predictor)(group, predictor.features(pictures))
         for row, path in enumerate(group):
-            predictions += _likeliest(path, scores[row], predictor.file.classes, 1)
             drawn.append(out / f'{len(drawn) + 1:04}_{path.stem[:50]}.png')
             with writing_to(out):
-                beside_attention(pictures[row], maps[row]).save(drawn[-1])
+                beside_attention(predictor.shown(path, pictures[row]), maps[row]).save(drawn[-1])
     tell_skipped(predictor.faults.values())
     write_spreadsheet(out / PREDICTIONS_FILE, _rows(predictions, [path.name for path in drawn]))
     return drawn
@@ -125,12 +119,3 @@ def _image_files(paths: Paths, out: Path | None = None) -> list[Path]:
     if not files:
         raise UserError('There are no images there. Give image files, or folders that hold some.')
     return files
-
-
-def _scores(predictor: Predictor, pictures: Tensor) -> Tensor:
-    return predictor.scores(predictor.model(predictor.normalized(pictures))).cpu()
-
-
-def _likeliest(path: Path, scores: Tensor, classes: Sequence[str], count: int) -> list[Prediction]:
-    values, labels = (part.tolist() for part in scores.topk(min(count, len(classes))))
-    return [Prediction(path, classes[label], value) for label, value in zip(labels, values, strict=True)]

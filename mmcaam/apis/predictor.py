@@ -1,25 +1,31 @@
 """A ``model.pth`` at work on image files."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
+import numpy as np
 import torch
 from mmengine.device import get_device
+from PIL import Image
 from torch import Tensor
 
-from mmcaam.datasets.images import reading_pool
+from mmcaam.datasets.images import read_image, reading_pool
 from mmcaam.datasets.transforms.preprocessing import Preprocessing
 from mmcaam.models.encoding import encode
 from mmcaam.structures import Features
-from mmcaam.structures.model_file import ModelFile
+from mmcaam.structures.model_file import DROPPED, ModelFile
 from mmcaam.utils.errors import UserError, bullet_list
 from mmcaam.utils.progress import with_progress
+from mmcaam.visualization.pictures import as_picture
 
 from .messages import tell
 
 BATCH_SIZE = 8
+SHOWN_EDGE = 448
+
+Name = TypeVar('Name')
 
 
 class Predictor:
@@ -53,7 +59,24 @@ class Predictor:
         return encode(self.model, self.normalized(pictures)).features
 
     def scores(self, logits: Tensor) -> Tensor:
-        return (logits.float() / self.file.temperature).softmax(1)
+        return self.by_class(logits.float() / self.file.temperature)
+
+    def by_class(self, logits: Tensor) -> Tensor:
+        """Return the classes' probabilities (N, K). After ``edit``, a class may have several logits."""
+        if self.file.outputs is None:
+            return logits.softmax(1)
+        rows = [row for row, label in enumerate(self.file.outputs) if label != DROPPED]
+        owners = torch.tensor([self.file.outputs[row] for row in rows], device=logits.device)
+        members = owners[:, None] == torch.arange(len(self.file.classes), device=logits.device)
+        return logits[:, rows].softmax(1) @ members.to(logits.dtype)
+
+    def shown(self, path: Path, picture: Tensor) -> np.ndarray:
+        """Return what the model sees of a file as RGB bytes, in the image's proportions if it sees all."""
+        if not self.preprocessing.shows_whole:
+            return as_picture(picture, is_bgr=self.preprocessing.loads_bgr)
+        image = Image.fromarray(read_image(path, SHOWN_EDGE))
+        image.thumbnail((SHOWN_EDGE, SHOWN_EDGE))
+        return np.array(image)
 
     def batches(self, paths: Sequence[Path], description: str) -> Iterator[tuple[list[Path], Tensor]]:
         """Yield the files that can be read, and their pictures (N, C, H, W). Some must be readable."""
@@ -61,13 +84,16 @@ class Predictor:
         with reading_pool() as pool:
             for group in with_progress(groups, description, len(groups)):
                 read = zip(group, pool.map(self._picture, group), strict=True)
-                pairs = [(path, picture) for path, picture in read if picture is not None]
-                # A pipeline without a crop gives each image its own shape.
-                for _, run in itertools.groupby(pairs, lambda pair: pair[1].shape):
-                    files, pictures = zip(*run, strict=True)
-                    yield list(files), torch.stack(pictures)
+                yield from self.stacked((path, picture) for path, picture in read if picture is not None)
         if paths and all(path in self.faults for path in paths):
             raise UserError(f'No image can be read:\n{bullet_list(self.faults.values())}')
+
+    @staticmethod
+    def stacked(pictures: Iterable[tuple[Name, Tensor]]) -> Iterator[tuple[list[Name], Tensor]]:
+        """Join named pictures into batches. A pipeline without a crop gives each image its own shape."""
+        for _, run in itertools.groupby(pictures, lambda pair: pair[1].shape):
+            names, alike = zip(*run, strict=True)
+            yield list(names), torch.stack(alike)
 
     def _picture(self, path: Path) -> Tensor | None:
         try:

@@ -11,6 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_images(parser)
     parser.add_argument('--top-k', type=int, metavar='K', help='rows for each image; 1 by default')
     parser.add_argument('--threshold', type=float, help='leave the label empty if the best score is lower')
+    parser.add_argument(
+        '--unknown', action='store_true', help='leave it empty for an image unlike every class'
+    )
     parser.add_argument('--out', metavar='FILE.csv', help='where to write; standard output by default')
     parser.add_argument('--sort-into', metavar='DIR', help='also copy each image into a folder for its label')
 

@@ -7,9 +7,9 @@ from types import TracebackType
 from mmcaam import __version__
 from mmcaam.utils.errors import UserError
 
-from . import attention, demo, evaluate, explain, export, extend, fit, predict, sweep, test, train
+from . import attention, demo, edit, evaluate, explain, export, extend, fit, predict, sweep, test, train
 
-COMMANDS = (fit, extend, predict, evaluate, explain, export, demo, train, test, sweep, attention)
+COMMANDS = (fit, extend, predict, evaluate, explain, edit, export, demo, train, test, sweep, attention)
 # What a shell reports of a program that SIGPIPE ended.
 BROKEN_PIPE = 141
 

@@ -1,4 +1,4 @@
-"""glibc hands a step's activations back to the kernel, and the next step faults each page in again."""
+"""glibc hands an iteration's activations back to the kernel, and the next one faults each page in again."""
 
 import ctypes
 import platform

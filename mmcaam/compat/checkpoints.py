@@ -1,6 +1,7 @@
 """Read mmengine's checkpoints without running code from them."""
 
 import io
+import os
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -39,7 +40,7 @@ def numpy_globals() -> dict[str, Callable]:
 
 def read_checkpoint(filename: str | Path, map_location: Any = 'cpu') -> dict:
     """Load tensors, plain types and mmengine's log history, and refuse anything else."""
-    path = Path(filename).expanduser()
+    path = Path(os.path.expanduser(filename))  # noqa: PTH111 (that fails on a name such as ~$x)
     if not path.is_file():
         raise UserError(f'There is no file {path}. Give the path of a checkpoint or a model.pth.')
     allowed: list[Any] = [

@@ -1,4 +1,4 @@
-"""A message hub that does not make each training step wait for its device."""
+"""A message hub that does not make each iteration wait for its device."""
 
 from collections import OrderedDict
 from typing import Any, Self

@@ -1,6 +1,6 @@
 """Mixed precision where upstream's ``AmpOptimWrapper`` fails or is slow.
 
-It refuses CPUs, and on a GPU its loss scaling reads a flag from the device in every step.
+It refuses CPUs, and on a GPU its loss scaling reads a flag from the device in every iteration.
 """
 
 from collections.abc import Iterator

@@ -73,6 +73,24 @@ def read_image(path: str | Path | BinaryIO, min_edge: int | None = None) -> np.n
     return np.array(colours)
 
 
+def pixels_of(image: Image.Image | np.ndarray) -> np.ndarray:
+    """Return an image in memory as :func:`read_image` would. An array is (h, w), or RGB(A) (h, w, c)."""
+    if isinstance(image, np.ndarray):
+        if not (
+            image.size
+            and image.dtype.kind in 'buif'
+            and image.ndim > 1
+            and image.shape[2:] in ((), (1,), (3,), (4,))
+        ):
+            raise UserError(
+                f'An array of {image.dtype} and the shape {image.shape} is no image. '
+                'Give numbers as (height, width, 3) in RGB order, or as (height, width).'
+            )
+        values = image[..., 0] if image.shape[2:] == (1,) else image
+        image = Image.fromarray(values if values.dtype.name in ('uint8', 'bool') else as_bytes(values))
+    return np.array(_in_colour(ImageOps.exif_transpose(image)))
+
+
 def reading_pool() -> ThreadPoolExecutor:
     """Return threads for reading images. Each holds a decoded one, so there are never many."""
     return ThreadPoolExecutor(min(os.cpu_count() or 1, 8))

@@ -1,16 +1,18 @@
 """Upstream's ``ImageClassificationInferencer`` reads every image as BGR, and knows only its own loader."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import cv2
 from mmengine.config import Config
 from mmengine.dataset import Compose
 from mmpretrain.apis import ImageClassificationInferencer
 from mmpretrain.registry import TRANSFORMS
 
-from mmcaam.datasets.transforms.preprocessing import UPSTREAM_LOADER, reads_files
+from mmcaam.datasets.transforms.preprocessing import reads_files
 
-from .stage.plain_view import holds_bgr, plain_pipeline
+from .stage.plain_view import pipeline_gives_bgr, plain_pipeline
 
 
 def teach_inferencer() -> None:
@@ -26,10 +28,13 @@ def teach_inferencer() -> None:
 
 def _pipeline(cfg: Config) -> Compose:
     pipeline = plain_pipeline(cfg)
-    is_bgr = pipeline[0]['type'] == UPSTREAM_LOADER if reads_files(pipeline) else holds_bgr(cfg)
     transforms = [TRANSFORMS.build(transform) for transform in pipeline[reads_files(pipeline) :]]
-    return Compose(transforms if is_bgr else [_to_rgb, *transforms])
+    if pipeline[0].get('color_type') == 'grayscale':
+        return Compose([partial(_converted, cv2.COLOR_BGR2GRAY), *transforms])
+    return Compose(
+        transforms if pipeline_gives_bgr(cfg) else [partial(_converted, cv2.COLOR_BGR2RGB), *transforms]
+    )
 
 
-def _to_rgb(results: dict) -> dict:
-    return results | {'img': results['img'][..., ::-1].copy()}
+def _converted(code: int, results: dict) -> dict:
+    return results | {'img': cv2.cvtColor(results['img'], code)}

@@ -14,6 +14,8 @@ from mmcaam.utils.errors import UserError
 from .migrations import from_format_1
 
 FORMAT_VERSION = 2
+# In `outputs`, the class of a logit that no longer has one.
+DROPPED = -1
 # These fetch other files, import packages or matter only in training.
 DROPPED_KEYS = ('init_cfg', 'pretrained', 'checkpoint_path', '_scope_', 'train_cfg', 'batch_augments')
 # Upstream's wrapper loads a repository by name, and can be told to run its code.
@@ -46,10 +48,14 @@ class ModelFile:
     memory: dict | None = None
     drawn_counts: list[int] | None = None
     trained_weights: dict[str, Tensor] | None = None
+    outputs: list[int] | None = None
 
     def save(self, path: Path) -> None:
         # Upstream's `get_model` looks for the class names there.
-        meta = dict(dataset_meta=dict(classes=self.classes))
+        names = [
+            '' if own == DROPPED else self.classes[own] for own in self.outputs or range(len(self.classes))
+        ]
+        meta = dict(dataset_meta=dict(classes=names))
         own = dict(model=plain_config(self.model), format_version=FORMAT_VERSION, meta=meta)
         write_tensors(path, vars(self) | own)
 
@@ -81,6 +87,13 @@ class ModelFile:
         dropped += tuple(f'losses.{name}.' for name in losses.keys() - kept.keys())  # type: ignore[assignment]
         weights = {key: value for key, value in self.state_dict.items() if not key.startswith(dropped)}
         return replace(self, model=config, state_dict=weights)
+
+    def require_own_classes(self, path: str | Path, use: str) -> None:
+        if self.outputs:
+            raise UserError(
+                f'Classes of {path} were merged or dropped by mmcaam edit, so it cannot be {use}.\n'
+                'Use the model from before the edit, and edit the result.'
+            )
 
     def as_trained(self) -> Self:
         """Undo the corrections that hold for this model's classes only, such as logit adjustment."""

@@ -1,27 +1,27 @@
-from typing import Any
-
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 from torch import Tensor
+from torch.nn import functional
 
 MIN_HEIGHT = 160
 
 
-def as_picture(inputs: Tensor, preprocessor: Any) -> np.ndarray:
-    """Turn a pipeline's image (C, H, W) into RGB bytes (H, W, 3). The preprocessor knows if it is BGR."""
-    if getattr(preprocessor, 'to_rgb', False):
+def as_picture(inputs: Tensor, is_bgr: bool) -> np.ndarray:
+    """Turn a pipeline's image (C, H, W) into RGB bytes (H, W, 3)."""
+    if is_bgr:
         inputs = inputs.flip(0)
-    if inputs.is_floating_point():
+    if inputs.is_floating_point() and (inputs.min() < 0 or inputs.max() <= 1):
         # The pipeline may have normalised it.
         inputs = 255 * (inputs - inputs.min()) / (inputs.max() - inputs.min()).clamp(min=1e-6)
     channels = inputs[:3] if len(inputs) >= 3 else inputs[:1].expand(3, -1, -1)
     return channels.permute(1, 2, 0).byte().numpy()
 
 
-def beside_attention(picture: Tensor, attention: Tensor) -> Image.Image:
-    """Return a picture (3, H, W) from 0 to 255, and beside it a map (H, W) from 0 to 1 laid over it."""
-    pixels = picture.permute(1, 2, 0).numpy()
+def beside_attention(picture: np.ndarray, attention: Tensor) -> Image.Image:
+    """Return RGB bytes (H, W, 3), and beside them a map from 0 to 1, stretched and laid over them."""
+    pixels = picture.astype(np.float32)
+    attention = functional.interpolate(attention[None, None], picture.shape[:2], mode='bilinear')[0, 0]
     overlay = (
         0.4 * pixels.mean(2, keepdims=True) + 0.6 * 255 * colormaps['inferno'](attention.numpy())[..., :3]
     )

@@ -54,8 +54,8 @@ def _is_mask_of(path: Path, photo: Path) -> bool:
 
 
 def _sample(image: np.ndarray) -> np.ndarray:
-    step = max(min(image.shape[:2]) // 64, 1)
-    return image[::step, ::step].reshape(-1, 3)
+    stride = max(min(image.shape[:2]) // 64, 1)
+    return image[::stride, ::stride].reshape(-1, 3)
 
 
 def _is_flat(pixels: np.ndarray) -> bool:

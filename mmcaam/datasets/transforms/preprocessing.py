@@ -1,6 +1,7 @@
 """The one description of how a model sees an image: its test pipeline, as ``model.pth`` stores it."""
 
 import inspect
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,9 @@ from mmcaam.utils.errors import UserError
 
 from ..images import read_image
 from .resizing import SmoothResize
+
+# A file, its content, or RGB bytes (H, W, 3).
+Source = Path | bytes | np.ndarray
 
 OUR_LOADER, UPSTREAM_LOADER = LOADERS = 'LoadRGBImage', 'LoadImageFromFile'
 # Upstream's and our transforms that draw nothing by chance, and read no argument as code.
@@ -59,8 +63,8 @@ class Preprocessing:
                     'Its images cannot be prepared as in its tests. Use tools/test.py with its config.'
                 )
 
-    def __call__(self, source: Path | np.ndarray) -> Tensor:
-        """Return the input (C, H, W) for an image file, or for RGB bytes (H, W, 3)."""
+    def __call__(self, source: Source) -> Tensor:
+        """Return the input (C, H, W) for an image."""
         image = self._loaded(source)
         if self.colours in CONVERSIONS:
             image = cv2.cvtColor(image, CONVERSIONS[self.colours])
@@ -84,17 +88,26 @@ class Preprocessing:
         """Whether the transforms get BGR images, as upstream's loader gives them."""
         return self.loader['type'] == UPSTREAM_LOADER or self.colours == 'bgr'
 
+    @property
+    def shows_whole(self) -> bool:
+        """Whether the model sees all of an image, only resized."""
+        return all(
+            own['type'] in ('Resize', 'ResizeEdge', 'ScaleBoxes', 'SmoothResize')
+            and not own.get('short_edge')
+            for own in self.transforms
+        )
+
     @cached_property
     def _transforms(self) -> Compose:
         self.check()
         return Compose([*map(TRANSFORMS.build, [*self.transforms, dict(type='PackInputs')])])
 
-    def _loaded(self, source: Path | np.ndarray) -> np.ndarray:
+    def _loaded(self, source: Source) -> np.ndarray:
         if self.loader['type'] == OUR_LOADER:
-            return read_image(source, self.loader.get('min_edge')) if isinstance(source, Path) else source
-        if isinstance(source, np.ndarray):
+            return _pixels(source, self.loader.get('min_edge'))
+        if not isinstance(source, Path):
             with TemporaryDirectory() as folder:
-                Image.fromarray(source).save(file := Path(folder, 'image.bmp'))
+                Image.fromarray(_pixels(source)).save(file := Path(folder, 'image.bmp'))
                 return self._loaded(file)
         self.check()
         # Ours names what is wrong with a file, and has limits.
@@ -103,6 +116,12 @@ class Preprocessing:
             return TRANSFORMS.build(dict(self.loader))({'img_path': str(source)})['img']
         except AssertionError as error:
             raise UserError(f"{source}: the model's {self.loader['type']} cannot read this format") from error
+
+
+def _pixels(source: Source, min_edge: int | None = None) -> np.ndarray:
+    if isinstance(source, np.ndarray):
+        return source
+    return read_image(io.BytesIO(source) if isinstance(source, bytes) else source, min_edge)
 
 
 def reads_files(pipeline: Sequence[dict]) -> bool:

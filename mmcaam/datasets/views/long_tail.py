@@ -14,8 +14,8 @@ from .subset import Subset
 
 def tail_counts(largest: int, num_classes: int, ratio: float) -> list[int]:
     """Return class sizes that fall exponentially, from ``largest`` to ``largest / ratio`` but at least 1."""
-    steps = max(num_classes - 1, 1)
-    return [max(int(largest * (1 / ratio) ** (rank / steps)), 1) for rank in range(num_classes)]
+    last = max(num_classes - 1, 1)
+    return [max(int(largest * (1 / ratio) ** (rank / last)), 1) for rank in range(num_classes)]
 
 
 @DATASETS.register_module()

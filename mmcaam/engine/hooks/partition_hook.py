@@ -18,6 +18,7 @@ from mmcaam.visualization.pictures import as_picture
 from ..run_directory import PARTITION_SHEET
 from ..stage.context import Stage
 from ..stage.data import StageData
+from ..stage.plain_view import pipeline_gives_bgr
 from ..stage.plan import StagePlan
 from ..strategies.searches import Evidence, PartitionSearch
 from .sampler_hook import SamplerHook
@@ -121,12 +122,12 @@ def _restart(stage: Stage) -> None:
 def _draw(stage: Stage, splits: Tensor, generator: torch.Generator) -> None:
     """Show a random few of each split's images, in class order."""
     order, labels = torch.randperm(len(splits), generator=generator), stage.data.train_labels
-    preprocessor, rows = stage.model.data_preprocessor, {}
+    is_bgr, rows = pipeline_gives_bgr(stage.cfg), {}
     for split in range(min(stage.sampler.num_splits, SHEET_ROWS)):
         members = order[splits[order] == split]
         shown = sorted(members[:SHEET_COLUMNS].tolist(), key=labels.__getitem__)
         rows[f'split {split}: {len(members)} images'] = [
-            as_picture(stage.data.plain_train[index]['inputs'], preprocessor) for index in shown
+            as_picture(stage.data.plain_train[index]['inputs'], is_bgr) for index in shown
         ]
     draw_contact_sheet(stage.directory / PARTITION_SHEET, rows)
 

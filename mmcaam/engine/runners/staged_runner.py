@@ -129,10 +129,12 @@ class StagedRunner:
             not stage.is_step,
         )
 
-    def _prepare_stages(self, first: int) -> None:
+    def _prepare_stages(self, first: int = 0) -> None:
         """Complete every stage's config, and check those from ``first`` on."""
         if previous := self.stages[first].previous_step_file:
-            self._learned = ModelFile.load(previous).classes
+            file = ModelFile.load(previous)
+            file.require_own_classes(previous, 'trained further')
+            self._learned = file.classes
         model = teacher = None
         for position, stage in enumerate(self.stages):
             with DefaultScope.overwrite_default_scope('mmpretrain'):

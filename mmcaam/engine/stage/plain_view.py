@@ -8,7 +8,13 @@ from mmpretrain.registry import DATASETS
 
 from mmcaam.datasets.array_dataset import ArrayDataset
 from mmcaam.datasets.inspection import innermost, pipeline_of, with_pipeline
-from mmcaam.datasets.transforms.preprocessing import Preprocessing, keeps_scale, reads_files, storable
+from mmcaam.datasets.transforms.preprocessing import (
+    UPSTREAM_LOADER,
+    Preprocessing,
+    keeps_scale,
+    reads_files,
+    storable,
+)
 from mmcaam.utils.errors import UserError
 
 # The images whose size is compared.
@@ -43,8 +49,10 @@ def preprocessor_config(cfg: Config) -> dict:
     return cfg.model.get('data_preprocessor') or cfg.get('data_preprocessor') or {}
 
 
-def holds_bgr(cfg: Config) -> bool:
-    """Whether images in memory are BGR. Of an unknown data set, only ``to_rgb`` tells."""
+def pipeline_gives_bgr(cfg: Config) -> bool:
+    """Whether the transforms get BGR images. Of an unknown data set in memory, only ``to_rgb`` tells."""
+    if reads_files(pipeline := storable(plain_pipeline(cfg))):
+        return pipeline[0]['type'] == UPSTREAM_LOADER
     kind = innermost(evaluation_config(cfg) if evaluates(cfg) else cfg.train_dataloader.dataset)['type']
     is_rgb = issubclass(DATASETS.get(kind) if isinstance(kind, str) else kind, ArrayDataset | CIFAR10)
     return not is_rgb and bool(preprocessor_config(cfg).get('to_rgb'))
@@ -62,7 +70,7 @@ def describe_preprocessing(cfg: Config, dataset: Any) -> Preprocessing:
         if keeps_scale(stored) and len(shapes) == 1:
             source_size = list(min(shapes)[:2]) or None
         if not reads_files(stored):
-            colours = 'grey' if min(shapes)[2:] in ((), (1,)) else 'bgr' if holds_bgr(cfg) else 'rgb'
+            colours = 'grey' if min(shapes)[2:] in ((), (1,)) else 'bgr' if pipeline_gives_bgr(cfg) else 'rgb'
         if () in shapes:
             stored = [dict(type=type(dataset).__name__, is_lost=True)]
     return Preprocessing(

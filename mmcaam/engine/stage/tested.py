@@ -23,6 +23,8 @@ class Tested:
             return cls()
         content = read_checkpoint(source)
         if 'classes' in content:
-            return cls(ModelFile.of_content(content, source), content['classes'])
+            file = ModelFile.of_content(content, source)
+            file.require_own_classes(source, 'tested from a config')
+            return cls(file, file.classes)
         names = (content.get('meta', {}).get('dataset_meta') or {}).get('classes')
         return cls(None, list(map(str, names)) if names else None)

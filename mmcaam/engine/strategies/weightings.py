@@ -32,7 +32,7 @@ class ErrorWeighting(Weighting):
 
 
 class _Decorrelation(Weighting):
-    """Stable learning, by Adam on all the samples at once. A step takes N × C² operations.
+    """Stable learning, by Adam on all the samples at once. An update takes N × C² operations.
 
     Args:
         evenness: How strongly the weights are held together, which keeps the effective sample size up.

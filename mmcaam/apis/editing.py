@@ -1,0 +1,85 @@
+"""``edit``: other names for a model's classes, or fewer classes. No weight changes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from mmcaam.engine.run_directory import MODEL_FILE
+from mmcaam.structures.model_file import DROPPED, ModelFile
+from mmcaam.utils.errors import UserError
+
+from .class_changes import Words, new_names
+from .messages import tell
+from .outputs import check_folder, writing_to
+
+
+def edit(
+    model: str | Path,
+    out: str | Path,
+    *,
+    rename: Words | Mapping[str, str] = (),
+    merge: Words | Mapping[str, Iterable[str]] = (),
+    drop: Words = (),
+) -> Path:
+    """Write a copy of a model with other classes, and return the path of its ``model.pth``.
+
+    A merged class scores the sum of its members' scores. A dropped class's score goes to the others.
+
+    Args:
+        rename: ``'a=b'``, several of those, or new names by old.
+        merge: ``'a,b=c'``, several of those, or the members by their new name.
+        drop: A name, or several.
+    """
+    out, file = check_folder(out, [MODEL_FILE]), ModelFile.load(model)
+    names = new_names(file.classes, rename, merge, drop)
+    classes = list(dict.fromkeys(name for name in names if name is not None))
+    if len(classes) < 2:
+        raise UserError('That would leave fewer than two classes. Merge or drop fewer.')
+    if len(classes) < len(names):
+        labels = {name: label for label, name in enumerate(classes)}
+        file = _with_fewer_classes(file, [DROPPED if name is None else labels[name] for name in names])
+    with writing_to(out):
+        replace(file, classes=classes).save(out / MODEL_FILE)
+    tell(f'Classes: {", ".join(classes)}')
+    return out / MODEL_FILE
+
+
+def _with_fewer_classes(file: ModelFile, places: list[int]) -> ModelFile:
+    """Give each class its place among the new ones, in all that the file holds by class."""
+    recipe, probe, memory = file.recipe, file.probe, None
+    if recipe and isinstance(recipe['prior'], list):
+        recipe = recipe | dict(prior=_summed(recipe['prior'], places))
+    if probe and 'familiarity' in probe:
+        known = dict(probe['familiarity'])
+        threshold = known.pop('threshold')
+        probe = probe | dict(familiarity=_relabelled(known, places) | dict(threshold=threshold))
+    # A step starts from the head's own classes, so only kept features can still be continued.
+    if file.memory and file.memory['type'] == 'FeatureMemory':
+        memory = file.memory | dict(content=_relabelled(file.memory['content'], places))
+    outputs = [DROPPED if own == DROPPED else places[own] for own in file.outputs or range(len(places))]
+    return replace(
+        file,
+        outputs=outputs,
+        class_counts=_summed(file.class_counts, places),
+        recipe=recipe,
+        probe=probe,
+        memory=memory,
+        drawn_counts=None,
+        incremental=None,
+    )
+
+
+def _summed(values: Sequence, places: list[int]) -> list:
+    sums = [0] * (max(places) + 1)
+    for value, place in zip(values, places, strict=True):
+        if place != DROPPED:
+            sums[place] += value
+    return sums
+
+
+def _relabelled(rows: dict[str, Tensor], places: list[int]) -> dict[str, Tensor]:
+    labels = torch.tensor(places)[rows['labels']]
+    return {name: values[labels != DROPPED] for name, values in (rows | dict(labels=labels)).items()}

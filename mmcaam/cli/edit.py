@@ -1,0 +1,24 @@
+"""Rename, merge or drop a model's classes, without training."""
+
+import argparse
+
+from .common import given
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('model', help='a model.pth')
+    parser.add_argument('--out', required=True, help='a new folder for the edited model.pth')
+    for flag, form, purpose in (
+        ('--rename', 'A=B', 'give the class A the name B'),
+        ('--merge', 'A,B=C', 'make one class C of A and B'),
+        ('--drop', 'A', 'remove the class A'),
+    ):
+        parser.add_argument(
+            flag, nargs='+', action='extend', metavar=form, help=f'{purpose}; may be repeated'
+        )
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmcaam.apis.editing import edit
+
+    print(f'Wrote {edit(**given(args))}')
