@@ -11,6 +11,7 @@ from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import atomic_path
 
 from .graph import ImageGraph
+from .messages import tell
 from .outputs import check_file, writing_to
 from .predictor import Predictor
 
@@ -42,6 +43,8 @@ def export(model: str | Path, out: str | Path) -> Path:
     with writing_to(out.parent), atomic_path(out) as partial:
         partial.write_bytes(program.model_proto.SerializeToString())
         _require_agreement(partial, graph)
+    if any(transform['type'] != 'SmoothResize' for transform in graph.view.transforms):
+        tell("The export resizes without rounding, so its scores can differ slightly from the model's tests.")
     return out
 
 

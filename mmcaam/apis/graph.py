@@ -62,13 +62,19 @@ class ImageGraph(nn.Module):
         return resized[:, :, top : top + size[0], left : left + size[1]].clamp(0, 255)
 
     def _require_same_pixels(self) -> None:
-        edge = 3 * max(self.view.size)
-        for image in (_pattern(edge, 2 * edge), _pattern(3 * edge // 2, edge)):
-            own, true = (
-                self.inputs(torch.from_numpy(image)[None]),
-                self.predictor.normalized(self.view(image)[None]),
+        edge = 3 * (_short_edge(self.resize) or max(self.view.size))
+        for image in (_pattern(edge, 2 * edge), _pattern(2 * edge, edge)):
+            true = self.predictor.normalized(self.view(image)[None])
+            own = (
+                self.inputs(torch.from_numpy(image)[None])
+                if list(true.shape[2:]) == list(self.view.size)
+                else None
             )
-            if own.shape != true.shape or (own - true).abs().mean() > PIXEL_TOLERANCE * true.std():
+            if (
+                own is None
+                or own.shape != true.shape
+                or (own - true).abs().mean() > PIXEL_TOLERANCE * true.std()
+            ):
                 names = ', '.join(transform['type'] for transform in self.view.pipeline)
                 raise UserError(
                     f"The model's test pipeline ({names}) cannot be exported: only a resize to a fixed size, "

@@ -32,7 +32,7 @@ def maximise_invariant_loss(
     """Return each sample's split (N,), given the biased classifier's logits (N, K).
 
     The search is SGD with momentum on θ (N, m), at a tenth of ``lr`` after 30% of the epochs. A row of θ
-    has a gradient in one batch of each epoch, and momentum then carries it ``1 / (1 − momentum)`` steps.
+    has a gradient in one batch of each epoch, and momentum then multiplies that by ``1 / (1 − momentum)``.
     That whole move is made at once. No batch then depends on another of its epoch, so they run together.
 
     Batches matter: on all the data at once, the objective is largest for splits of a few samples.
@@ -54,6 +54,6 @@ def maximise_invariant_loss(
         if scale is None:
             scale = OBJECTIVE_SIZE / objectives[0].detach().clamp(min=1e-12)
         (gradient,) = torch.autograd.grad(scale * objectives.sum(), batch_theta)
-        step = lr / (1 - MOMENTUM) * (1 if epoch < 0.3 * epochs else 0.1)
-        theta[order] += step * gradient.flatten(0, 1)[:count]
+        rate = lr / (1 - MOMENTUM) * (1 if epoch < 0.3 * epochs else 0.1)
+        theta[order] += rate * gradient.flatten(0, 1)[:count]
     return theta.argmax(1)

@@ -8,16 +8,16 @@ from torch import Tensor
 class StreamMaps(tuple[Tensor, ...]):
     """A two-stream backbone's output.
 
-    As a tuple it holds the causal stream of each output stage, which is what upstream's necks and
-    heads expect of any backbone. The last stage's other streams ride along as attributes.
+    As a tuple it holds the causal stream at each of its ``out_indices``, which is what upstream's necks and
+    heads expect of any backbone. The last one's other streams ride along as attributes.
     """
 
     confounder: Tensor
     mixed: Tensor
 
     @classmethod
-    def of(cls, stages: Iterable[Tensor], confounder: Tensor, mixed: Tensor) -> Self:
-        maps = cls(stages)
+    def of(cls, outputs: Iterable[Tensor], confounder: Tensor, mixed: Tensor) -> Self:
+        maps = cls(outputs)
         maps.confounder, maps.mixed = confounder, mixed
         return maps
 

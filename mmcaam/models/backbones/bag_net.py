@@ -6,7 +6,7 @@ from torch import nn
 
 from mmcaam.utils.errors import require_choice
 
-# The stages that keep one 3 × 3 convolution, by the receptive field that this gives.
+# The groups of blocks that keep one 3 × 3 convolution, by the receptive field that this gives.
 WIDE_STAGES = {9: 2, 17: 3, 33: 4}
 
 

@@ -19,7 +19,7 @@ class CBAMResNet(ResNet):
     Loaded with a plain ResNet's weights, it opens its gates and computes nearly what that ResNet does.
 
     Args:
-        depth: Upstream's depths, or 10 for one block in each stage.
+        depth: Upstream's depths, or 10 for one block in each group.
         small_stem: For small images: a 3 × 3 first convolution, and no max pooling after it.
     """
 

@@ -30,16 +30,16 @@ class Parallel(nn.ModuleList):
 
 @MODELS.register_module()
 class CIFARResNet(BaseModule):
-    """He et al.'s three-stage ResNet for 32 × 32 images, with zero-padded shortcuts.
+    """He et al.'s ResNet of three groups of blocks, for 32 × 32 images, with zero-padded shortcuts.
 
     Args:
-        depth: 6n + 2, for n blocks in each stage.
-        base_channels: The first stage's width, an even number. The last stage has four times as many.
+        depth: 6n + 2, for n blocks in each group.
+        base_channels: The first group's width, an even number. The last group has four times as many.
         last_blocks: Copies of the last block that run side by side. BBN and TDE have two, which doubles
             the output's channels.
         stem_stride: 2 makes the network four times cheaper.
         signed: Leave the last ReLU out, as LUCIR and PODNet do.
-        out_indices: The stages whose maps are returned.
+        out_indices: The groups whose maps are returned.
     """
 
     def __init__(
