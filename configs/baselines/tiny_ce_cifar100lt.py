@@ -5,6 +5,6 @@ _base_ = [
     '../_base_/default_runtime.py',
 ]
 
-# ResNet-32's shape, with one block in each stage and maps of half the size.
+# ResNet-32's shape, with one block in each group and maps of half the size.
 model = dict(backbone=dict(depth=8, stem_stride=2))
 train_dataloader = dict(batch_size=128)

@@ -6,5 +6,5 @@ model = dict(
     head=dict(with_mixed=True),
     losses=dict(mixed=dict(type='CrossEntropyTerm', stream='mixed', rows='uniform')),
 )
-# A step takes 32 images from each split, and 128 from the whole set for the mixed stream.
+# A batch takes 32 images from each split, and 128 from the whole set for the mixed stream.
 train_dataloader = dict(batch_size=256, sampler=dict(uniform_share=0.5))

@@ -22,11 +22,18 @@ OTHERS = {
     'Ridge regression, frozen, R = 0': 'baselines/tiny_ridge',
     'Joint training, all images kept': 'baselines/tiny_joint',
 }
+BOTH_RULES = {
+    'average': 'incremental/average',
+    'last': 'incremental/last',
+    'average, nearest mean': 'incremental/ncm_average',
+    'last, nearest mean': 'incremental/ncm_last',
+}
 
 
 def main() -> None:
     parser = run_parser(__doc__, 'incremental')
     parser.add_argument('--all-seeds', action='store_true', help='not only the first, outside the main pair')
+    parser.add_argument('--nearest-mean', action='store_true', help='the main pair alone, by both rules')
     args = parser.parse_args()
 
     def row(config: str, budget: int | None = None) -> list[Run]:
@@ -38,6 +45,11 @@ def main() -> None:
             for seed in (args.seeds if args.all_seeds or is_pair else args.seeds[:1])
         ]
 
+    if args.nearest_mean:
+        pair = {name: row(config) for name, config in PAIR.items()}
+        finish_all(pair.values(), args.jobs)
+        report_runs('incremental_ncm', pair, BOTH_RULES, '12 epochs a step', args)
+        return
     usual = {name: row(config) for name, config in METHODS.items()}
     others = {f'{name}, R = {size}': row(config, size) for size in (0, 20) for name, config in PAIR.items()}
     others |= {name: row(config) for name, config in OTHERS.items()}

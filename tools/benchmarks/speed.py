@@ -15,7 +15,7 @@ from mmengine.registry import DefaultScope
 from mmpretrain.registry import DATASETS
 from records import Row, benchmark_parser, report
 from rivals import avalanche_replay, bare_epoch, stock_epoch
-from timing import configured, in_turns, ratios, started, stepper, with_range
+from timing import configured, in_turns, iterator, ratios, started, with_range
 from torch.utils.flop_counter import FlopCounterMode
 
 from mmcaam.apis.configs import build_runner
@@ -67,7 +67,7 @@ def loops() -> Rows:
     short = {'train_dataloader.dataset.dataset.indices': 6000}
     runner = started(configured('baselines/resnet32_ce_cifar100lt_ir100.py', short))
     seconds = in_turns({'ours': runner.train_loop.run_epoch, 'bare loop': bare_epoch(runner)}, 4)
-    yield f'epoch of {len(runner.train_dataloader)} steps, ResNet-32', _speed(seconds, 'bare loop', 0.9)
+    yield f'epoch of {len(runner.train_dataloader)} iterations, ResNet-32', _speed(seconds, 'bare loop', 0.9)
 
 
 def _macs(runner: Any, edge: int) -> int:
@@ -78,11 +78,11 @@ def _macs(runner: Any, edge: int) -> int:
     return counter.get_total_flops()
 
 
-def _step_row(name: str, cbam: Any, caam: Any, edge: int, rounds: int) -> tuple[str, Row]:
+def _iteration_row(name: str, cbam: Any, caam: Any, edge: int, rounds: int) -> tuple[str, Row]:
     allowance = _macs(caam, edge) / _macs(cbam, edge)
     rival = f'CBAM × {allowance:.2f}'
-    seconds = in_turns({'ours': stepper(caam), rival: stepper(cbam)}, rounds)
-    return f'CaaM step, {name}', _cost(seconds, rival, 1.1, allowance)
+    seconds = in_turns({'ours': iterator(caam), rival: iterator(cbam)}, rounds)
+    return f'CaaM iteration, {name}', _cost(seconds, rival, 1.1, allowance)
 
 
 def _update_row(name: str, runner: Any, rounds: int) -> tuple[str, Row]:
@@ -98,15 +98,15 @@ def _update_row(name: str, runner: Any, rounds: int) -> tuple[str, Row]:
 def caam() -> Rows:
     cbam = started(configured(TINY_CBAM, {}))
     paper = started(configured('caam/tiny_caam_paper_scenes.py', {'stages.plain.train_cfg.max_epochs': 1}))
-    yield _step_row('tiny network', cbam, paper, 32, 200)
+    yield _iteration_row('tiny network', cbam, paper, 32, 200)
     yield _update_row('tiny network', paper, 7)
-    yield _step_row('tiny network, with our swap', cbam, started(configured(TINY_CAAM, {})), 32, 200)
+    yield _iteration_row('tiny network, with our swap', cbam, started(configured(TINY_CAAM, {})), 32, 200)
     cbam = started(configured('baselines/resnet18_cbam_nico.py', ON_SCENES))
     cfg = configured('caam/resnet18_caam_nico.py', ON_SCENES)
     cfg.stages = dict(plain=configured(TINY_CAAM, {}).stages.plain)
     cfg.stages.plain.pop('test_evaluator')
     paper = started(cfg)
-    yield _step_row('ResNet-18', cbam, paper, 224, 10)
+    yield _iteration_row('ResNet-18', cbam, paper, 224, 10)
     yield _update_row('ResNet-18', paper, 3)
 
 
@@ -125,8 +125,8 @@ def tde() -> Rows:
             zip(('ours', 'linear head'), (started(configured(c, small)) for c in configs), strict=True)
         )
         runners['ours'].stage.model.head.alpha = 1.5
-        seconds = in_turns({side: stepper(runner) for side, runner in runners.items()}, rounds)
-        yield f'TDE step, {name}', _cost(seconds, 'linear head', 1.02)
+        seconds = in_turns({side: iterator(runner) for side, runner in runners.items()}, rounds)
+        yield f'TDE iteration, {name}', _cost(seconds, 'linear head', 1.02)
         batch = {'inputs': next(iter(runners['ours'].train_dataloader))['inputs']}
         with torch.no_grad():
             seconds = in_turns({side: _predictor(runner, batch) for side, runner in runners.items()}, rounds)

@@ -61,7 +61,7 @@ def configured(config: str, options: Mapping[str, Any]) -> Config:
 
 
 def started(cfg: Config) -> Any:
-    """Return the runner of a config's last stage, with all its hooks, as it is before its first step."""
+    """Return the runner of a config's last stage, with all its hooks, as it is before its first iteration."""
     cfg.custom_hooks = [*(cfg.get('custom_hooks') or ()), dict(type='HandOverHook')]
     try:
         with contextlib.redirect_stdout(io.StringIO()):
@@ -71,14 +71,14 @@ def started(cfg: Config) -> Any:
     raise AssertionError('The run never started.')
 
 
-def stepper(runner: Any) -> Callable[[], None]:
-    """Return what takes the runner's next step, loading and hooks included."""
+def iterator(runner: Any) -> Callable[[], None]:
+    """Return what takes the runner's next iteration, loading and hooks included."""
 
-    def steps() -> Any:
+    def endless() -> Any:
         while True:
             runner.call_hook('before_train_epoch')
             runner.model.train()
             yield from enumerate(runner.train_dataloader)
 
-    batches = steps()
+    batches = endless()
     return lambda: runner.train_loop.run_iter(*next(batches))
