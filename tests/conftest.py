@@ -13,7 +13,7 @@ from mmengine.registry import init_default_scope
 import mmcaam.register
 from folder_support import SIZE, write_backbone, write_classes
 from mmcaam.datasets.paths import data_path
-from support import small_config, steps_config, train
+from support import rendering_figures, small_config, steps_config, train
 
 # Every stage ends with a collection, which need not walk through all that was imported.
 gc.freeze()
@@ -56,7 +56,8 @@ def dde_run(tmp_path_factory):
     """The config and directory of LUCIR with DDE in three steps. Tests must not change them."""
     folder = tmp_path_factory.mktemp('steps')
     config = steps_config(folder)
-    train(config, folder / 'run')
+    with rendering_figures():
+        train(config, folder / 'run')
     return config, folder / 'run'
 
 

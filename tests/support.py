@@ -1,5 +1,6 @@
 """Small real runs and data trees for the tests."""
 
+import contextlib
 import itertools
 import json
 import pickle
@@ -12,6 +13,8 @@ import mmpretrain
 import numpy as np
 import pytest
 import torch
+from matplotlib.figure import Figure
+from mmengine.config import config as config_module
 from PIL import Image
 
 from mmcaam.cli import main
@@ -23,6 +26,18 @@ UPSTREAM_TOOLS = Path(mmpretrain.__file__).parent / '.mim' / 'tools'
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason='needs a GPU')
 on_cpu_only = pytest.mark.skipif(torch.cuda.is_available(), reason='holds on CPUs only')
+
+# Laying out a config's text and rendering figures would take half of a small run's time.
+config_module.FormatCode = lambda text, **settings: (text, False)
+_render, Figure.savefig = Figure.savefig, lambda figure, path, **settings: Path(path).touch()
+
+
+@contextlib.contextmanager
+def rendering_figures():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Figure, 'savefig', _render)
+        yield
+
 
 SMALL = """
 _base_ = {base!r}
@@ -65,6 +80,24 @@ incremental = dict(steps=[3, 2, 2], class_order=list('dbfagce'))
 train_cfg = dict(max_epochs=3)
 default_hooks = dict(checkpoint=dict(max_keep_ckpts=-1))
 """
+FOLDERS = """
+_base_ = {base!r}
+model = dict(
+    type='CausalClassifier',
+    backbone=dict(type='CIFARResNet', depth=8, stem_stride=2),
+    neck=dict(type='GlobalAveragePooling'),
+    head=dict(type='PlainHead', in_channels=64),
+)
+data_preprocessor = dict(mean=[100, 120, 140], std=[50, 60, 70])
+images = dict(type='ImageFolder', pipeline=[dict(type='LoadRGBImage'), dict(type='PackInputs')])
+loader = dict(batch_size=6, sampler=dict(type='DefaultSampler', shuffle=False))
+train_dataloader = dict(loader, dataset=dict(images, data_root={root!r} + '/train'))
+train_dataloader['sampler'] = dict(type='DefaultSampler')
+test_dataloader = dict(loader, dataset=dict(images, data_root={root!r} + '/test'))
+test_cfg, test_evaluator = dict(), dict(type='Accuracy')
+optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.05))
+train_cfg = dict(by_epoch=True, max_epochs=1)
+"""
 # c has fewer images than the budget of 5, and c and e together fewer than the 10 neighbours.
 STEP_SIZES = dict(a=16, b=16, c=1, d=16, e=7, f=16, g=16)
 
@@ -102,6 +135,16 @@ def steps_config(folder, base='dde/tiny_lucir_dde', extra=''):
     base_path = str(CONFIGS / f'{base}_cifar100.py')
     (folder / 'steps.py').write_text(STEPS.format(base=base_path, root=str(folder)))
     (folder / 'config.py').write_text(f"_base_ = './steps.py'\n{extra}")
+    return folder / 'config.py'
+
+
+def folder_config(folder, extra=''):
+    """Write a plain model on folders of three classes, and its data. ``extra`` inherits from it."""
+    write_folders(folder / 'train', dict.fromkeys('abc', 12))
+    write_folders(folder / 'test', dict.fromkeys('abc', 4), first_seed=100)
+    base = str(CONFIGS / '_base_/default_runtime.py')
+    (folder / 'folders.py').write_text(FOLDERS.format(base=base, root=str(folder)))
+    (folder / 'config.py').write_text(f"_base_ = './folders.py'\n{extra}")
     return folder / 'config.py'
 
 

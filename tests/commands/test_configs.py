@@ -1,8 +1,15 @@
-"""Every shipped config trains, on a few images. A new one is covered without being listed."""
+"""Every shipped config passes the checks before training, and each combination of parts trains.
+
+Both use a few small images. A new config is covered without being listed.
+"""
+
+from functools import cache
 
 import pytest
 
 from mmcaam.apis.configs import LOADERS, build_runner, load_config
+from mmcaam.datasets.readers.cifar import read_cifar
+from mmcaam.datasets.readers.fashion_mnist import read_fashion_mnist
 from support import (
     CONFIGS,
     metrics,
@@ -13,6 +20,48 @@ from support import (
     write_nico_subset,
     write_waterbirds,
 )
+
+# The tiny ones come first, so that a method trains on a full network only if it has no other config.
+PATHS = sorted(CONFIGS.glob('[!_]*/*.py'), key=lambda path: (not path.stem.startswith('tiny'), path.stem))
+CLASSES = dict(
+    nico=10, imagenet9=9, waterbirds=2, imagenetlt=1000, cifar100lt=100, cifar10lt=10, scenes=10, digits=10
+)
+READERS = {
+    name: cache(reader)
+    for name, reader in (('read_cifar', read_cifar), ('fashion_mnist.read_fashion_mnist', read_fashion_mnist))
+}
+NETWORK, DATA = ('backbone', 'neck'), ('dataset', 'val_evaluator', 'test_evaluator', 'optim_wrapper')
+
+
+def parts(value, without=()):
+    """Return the types in a config, each with its switches."""
+    if isinstance(value, list | tuple):
+        return frozenset().union(*(parts(item, without) for item in value))
+    if not isinstance(value, dict):
+        return frozenset()
+    switches = [(key, own) for key, own in value.items() if key in ('exact', 'rows', 'source', 'squash')]
+    switches += [(key, bool(own)) for key, own in value.items() if key in ('context_area', 'ridge')]
+    own = {(value['type'], *switches)} if 'type' in value else set()
+    return parts([item for key, item in value.items() if key not in without], without) | own
+
+
+@cache
+def trained_paths():
+    """Return each config that is the first with its method, its network under its head, or its data."""
+    firsts = {}
+    for path in PATHS:
+        cfg = load_config(path).to_dict()
+        used = [
+            cfg.get(key)
+            for key in ('model', 'data_preprocessor', 'train_dataloader', 'custom_hooks', 'stages')
+        ]
+        steps = 'incremental' in cfg, bool(cfg.get('incremental', {}).get('exemplars_per_class'))
+        method = parts(used, NETWORK + DATA), steps
+        network = parts([cfg['model'].get(key) for key in NETWORK]), cfg['model']['head']['type']
+        data = parts([cfg['train_dataloader']['dataset'], cfg['test_evaluator']]), steps[0]
+        for combination in (method, network, data):
+            firsts.setdefault(combination, path)
+    return set(firsts.values())
 
 
 def shrink_images(cfg):
@@ -43,6 +92,10 @@ def shrink_data(cfg, folder, request):
     is_scenes = dataset.get('dataset', dataset).type == 'ContextScenes'
     if is_scenes:
         request.getfixturevalue('real_data')
+        for name, reader in READERS.items():
+            request.getfixturevalue('monkeypatch').setattr(
+                f'mmcaam.datasets.composed.context_scenes.{name}', reader
+            )
     else:
         request.getfixturevalue('monkeypatch').setenv('MMCAAM_DATA', str(folder))
     if 'incremental' in cfg and is_scenes:
@@ -80,12 +133,13 @@ def shrink_data(cfg, folder, request):
         cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = None
 
 
-@pytest.mark.parametrize('path', sorted(CONFIGS.glob('[!_]*/*.py')), ids=lambda path: path.stem)
-def test_config_trains(path, tmp_path, request):
+def shrunk(path, tmp_path, request):
     cfg = load_config(
         path, {'default_hooks.checkpoint.interval': -1, 'default_hooks.checkpoint.save_last': False}
     )
     cfg.work_dir = str(tmp_path / 'run')
+    named = [CLASSES[word] for word in path.stem.split('_') if word in CLASSES]
+    assert [cfg.data_preprocessor.num_classes] == (named or [sum(cfg.incremental.steps)])
     shrink_data(cfg, tmp_path, request)
     shrink_images(cfg)
     for loader in filter(None, map(cfg.get, LOADERS)):
@@ -94,8 +148,20 @@ def test_config_trains(path, tmp_path, request):
         stage.setdefault('train_cfg', {})['max_epochs'] = 1
         backbone = stage.get('model', {}).get('backbone', {})
         backbone.pop('init_cfg', None)
+    return cfg
 
-    model = build_runner(cfg).train()
+
+@pytest.mark.slow
+@pytest.mark.parametrize('path', PATHS, ids=lambda path: path.stem)
+def test_config(path, tmp_path, request):
+    cfg = shrunk(path, tmp_path, request)
+    runner = build_runner(cfg)
+    if path not in trained_paths():
+        # That builds every stage's data, model, optimiser and hooks, and takes one batch through all.
+        runner._prepare_stages()
+        assert runner.stages[-1].cfg.model.head.num_classes > 1
+        return
+    model = runner.train()
 
     assert all(parameter.isfinite().all() for parameter in model.parameters())
     assert 0 <= metrics(tmp_path / 'run')['accuracy/top1'] <= 100

@@ -13,7 +13,7 @@ from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets import ContextDigits
 from mmcaam.datasets.paths import data_path
 from mmcaam.visualization.contact_sheet import CAPTION, GAP, TILE
-from support import ROOT, metrics, refusal, run, train, write_folders
+from support import ROOT, metrics, refusal, rendering_figures, run, train, write_folders
 
 
 def test_a_two_line_config_trains(tmp_path, real_data, monkeypatch):
@@ -57,6 +57,7 @@ def test_the_contact_sheet_shows_each_splits_own_images(finished_run):
         assert split in splits[(tiles == first).all((1, 2, 3))]
 
 
+@rendering_figures()
 def test_attention_maps_side_by_side(finished_run, tmp_path):
     config, work_dir = finished_run
     command = ['attention', str(config), str(work_dir / 'plain/model.pth'), str(work_dir / 'model.pth')]

@@ -18,13 +18,19 @@ def test_the_paper_config_trains_through_a_partition_update(tmp_path, monkeypatc
     monkeypatch.setenv('MMCAAM_DATA', str(tmp_path))
     config, work_dir = CONFIGS / 'caam/resnet18_caam_nico.py', tmp_path / 'run'
     shorter = ['train_cfg.max_epochs=2', 'stages.plain.train_cfg.max_epochs=1', 'custom_hooks.0.begin=1']
-    shorter.append('train_dataloader.sampler.repeats=1')
+    small = [f'{phase}_dataloader.dataset.pipeline.1.scale=(40,40)' for phase in ('val', 'test')]
+    small += [f'{phase}_dataloader.num_workers=0' for phase in ('val', 'test')]
+    shorter += [*small, 'train_dataloader.sampler.repeats=1', 'train_dataloader.num_workers=1']
+    shorter += [
+        'train_dataloader.dataset.pipeline.1.scale=40',
+        'train_dataloader.dataset.pipeline.2.crop_size=40',
+    ]
     python(tools / 'train.py', config, '--work-dir', work_dir, '--cfg-options', *shorter)
     assert 'Partition at epoch 0' in logs(work_dir)
     assert 'Partition at epoch 1' in logs(work_dir)
 
     flags = ['--work-dir', tmp_path / 'test', '--out', tmp_path / 'predictions.pkl']
-    python(tools / 'test.py', config, work_dir / 'epoch_2.pth', *flags)
+    python(tools / 'test.py', config, work_dir / 'epoch_2.pth', *flags, '--cfg-options', *small)
     assert metrics(tmp_path / 'test') == metrics(work_dir)
     assert len(mmengine.load(tmp_path / 'predictions.pkl')) == 10
 

@@ -1,13 +1,17 @@
 """What makes training fast on a GPU. The CPU runs the same code."""
 
+import copy
 import json
 import traceback
+from functools import partial
 
 import pytest
 import torch
 from mmengine.logging import MessageHub
+from mmengine.optim import OptimWrapper
 from mmengine.runner import EpochBasedTrainLoop
 from torch._dynamo.testing import CompileCounter
+from torch._subclasses.fake_tensor import DataDependentOutputException, FakeCopyMode, FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from mmcaam.compat.message_hub import DeferringMessageHub
@@ -44,8 +48,8 @@ class Waits(TorchDispatchMode):
         return func(*args, **(kwargs or {}))
 
 
-def around_inner_steps(monkeypatch, context):
-    """Enter the context for each step but an epoch's first and last, which set up and log."""
+def around_inner_iterations(monkeypatch, context):
+    """Enter the context for each iteration but an epoch's first and last, which set up and log."""
     run_iter, steps = EpochBasedTrainLoop.run_iter, []
 
     def watched(loop, position, batch):
@@ -61,12 +65,52 @@ def around_inner_steps(monkeypatch, context):
 
 @on_cpu_only
 @METHODS
-def test_a_step_reads_nothing_from_the_device(tmp_path, monkeypatch, write_config):
+def test_an_iteration_reads_nothing_from_the_device(tmp_path, monkeypatch, write_config):
     waits = Waits()
-    steps = around_inner_steps(monkeypatch, lambda: waits)
+    steps = around_inner_iterations(monkeypatch, lambda: waits)
     train(write_config(tmp_path), tmp_path / 'run')
     assert steps
     assert waits.places == []
+
+
+def without_values(runner, batch):
+    """Take an iteration on copies that have shapes and no values, where reading one raises an error."""
+    model, mode = runner.stage.model, FakeTensorMode(allow_non_fake_inputs=True)
+    with FakeCopyMode(mode):
+        model, batch = copy.deepcopy((model, batch))
+    held = [*model.buffers(), *(term.bank for term in model.modules() if hasattr(term, 'bank'))]
+    with mode:
+        model.set_progress(0.5)
+        losses = model.train_step(batch, OptimWrapper(torch.optim.SGD(model.parameters(), momentum=0.9)))
+        with pytest.raises(DataDependentOutputException):
+            losses['loss'].item()
+    now = [*model.buffers(), *(term.bank for term in model.modules() if hasattr(term, 'bank'))]
+    assert all(before is after for before, after in zip(held, now, strict=True))
+    return set(losses)
+
+
+@pytest.mark.parametrize(
+    ('write_config', 'term'),
+    [
+        (small_config, 'loss_variance'),
+        (long_tail_config, 'loss_cross_entropy'),
+        (steps_config, 'loss_ranking'),
+        (partial(steps_config, base='dde/tiny_podnet_dde'), 'loss_spatial'),
+        (partial(long_tail_config, base='baselines/tiny_ldam_drw'), 'loss_ldam'),
+    ],
+    ids=['caam', 'tde', 'lucir_dde', 'podnet_dde', 'ldam'],
+)
+def test_an_iteration_is_made_of_tensors_alone(tmp_path, monkeypatch, write_config, term):
+    run_iter, terms = EpochBasedTrainLoop.run_iter, []
+
+    def doubled(loop, position, batch):
+        if loop.iter == 0:
+            terms.append(without_values(loop.runner, batch))
+        run_iter(loop, position, batch)
+
+    monkeypatch.setattr(EpochBasedTrainLoop, 'run_iter', doubled)
+    train(write_config(tmp_path), tmp_path / 'run', 'train_cfg.max_epochs=1')
+    assert term in terms[-1]
 
 
 def test_upstreams_hub_reads_each_loss_and_ours_keeps_the_same_history():
@@ -117,7 +161,7 @@ def test_compiled_caam_keeps_its_streams(finished_run, tmp_path):
 @needs_cuda
 @METHODS
 @pytest.mark.parametrize('flags', [[], ['--amp']], ids=['float32', 'amp'])
-def test_on_a_gpu_no_step_waits(tmp_path, monkeypatch, write_config, flags):
+def test_on_a_gpu_no_iteration_waits(tmp_path, monkeypatch, write_config, flags):
     class Forbidden:
         def __enter__(self):
             torch.cuda.set_sync_debug_mode('error')
@@ -125,7 +169,7 @@ def test_on_a_gpu_no_step_waits(tmp_path, monkeypatch, write_config, flags):
         def __exit__(self, *error):
             torch.cuda.set_sync_debug_mode('default')
 
-    steps = around_inner_steps(monkeypatch, Forbidden)
+    steps = around_inner_iterations(monkeypatch, Forbidden)
     train(write_config(tmp_path), tmp_path / 'run', flags=flags)
     # The incremental config reads image files.
     assert steps[0]['inputs'].is_cuda == (write_config is not steps_config)

@@ -9,13 +9,24 @@ from PIL import Image
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.engine.strategies.class_prior import class_prior
 from mmcaam.structures.model_file import ModelFile
-from support import evaluate, long_tail_config, metrics, on_cpu_only, refusal, same_weights, train, weights
+from support import (
+    evaluate,
+    long_tail_config,
+    metrics,
+    on_cpu_only,
+    refusal,
+    rendering_figures,
+    same_weights,
+    train,
+    weights,
+)
 
 
 def trained(factory, base):
     folder = factory.mktemp('long_tail')
     config = long_tail_config(folder, base)
-    train(config, folder / 'run')
+    with rendering_figures():
+        train(config, folder / 'run')
     return config, folder / 'run'
 
 

@@ -10,6 +10,7 @@ from mmcaam.apis.configs import load_config
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets import ContextDigits
 from mmcaam.engine import extract_features
+from mmcaam.models import CausalClassifier
 from mmcaam.models.encoding import extract_streams
 from mmcaam.structures.model_file import ModelFile
 from support import (
@@ -55,6 +56,20 @@ def test_the_feature_pass_is_in_sample_order_and_changes_nothing(finished_run):
         expected = extract_streams(model, inputs)
     assert_close(vars(extract_features(model.train(), dataset, batch_size=16)), vars(expected))
     assert model.training
+
+
+@pytest.mark.parametrize('stream', ['causal', 'confounder', 'mixed'])
+def test_the_feature_pass_gives_all_streams_whichever_the_head_gets(stream):
+    backbone = dict(type='RegisteredNetwork', backbone=dict(type='LocalNet', channels=4))
+    model = CausalClassifier(
+        backbone,
+        dict(type='PlainHead', in_channels=8, num_classes=10),
+        dict(type='ObjectPooling', stream=stream),
+    ).eval()
+    dataset = ContextDigits('train', indices=5)
+    expected = extract_streams(model, dataset.get_batch(range(5))['inputs'].float())
+    assert not torch.allclose(expected.confounder, expected.mixed)
+    assert_close(vars(extract_features(model, dataset)), vars(expected))
 
 
 @on_cpu_only
