@@ -8,6 +8,8 @@ from mmcaam.visualization.report import Estimate
 
 # Less than so many separate images in all, or in the median class, is too little to go on.
 FEWEST, FEWEST_IN_CLASS = 30, 5
+# The simulation is rough, and more so the further it goes: by so many points for each unit of shift.
+DOUBT = 30
 
 
 class OtherContexts(NamedTuple):
@@ -49,8 +51,7 @@ def other_contexts(findings: Findings) -> OtherContexts:
             "The backgrounds' colours do not give the classes away, so this is the held-out accuracy. It "
             'does not cover backgrounds, light or cameras that the training images lack.',
         )
-    # The simulation is rough, and more so the further it goes.
-    doubt = max(usual.value - value, 0) / 2
+    doubt = max((usual.value - value) / 2, DOUBT * findings.shift)
     return OtherContexts(
         Estimate(value, max(low - doubt, 0), min(high + doubt, 100)),
         'The backgrounds go with the classes, so this is simulated, by moving held-out images towards the '

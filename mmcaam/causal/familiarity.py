@@ -9,7 +9,7 @@ from torch.nn import functional
 from .refits import class_means
 
 # The share of held-out training images that may look unknown.
-DOUBTED_SHARE = 0.02
+DOUBTED_SHARE = 0.035
 # Where classes are far apart, the threshold moves this far towards a stranger's score, to leave room for
 # images in new surroundings.
 SLACK = 2 / 3

@@ -76,9 +76,9 @@ def seen_before(features: Tensor, kept: Tensor) -> Tensor:
     known = functional.normalize(kept - centre)
     found = []
     for part in functional.normalize(features - centre).split(256):
-        first, second = functional.pad(part @ known.T, (0, 8)).topk(8).values[:, [0, -1]].T
+        first, _, third = functional.pad(part @ known.T, (0, 2)).topk(3).values.T
         # Where all images are much alike, as from a fixed camera, one has to stand out from the rest.
-        found.append((first > SAMENESS) & (1 - first < (1 - second) / 10 + 1e-6))
+        found.append((first > SAMENESS) & (1 - first < (1 - third) / 20 + 1e-6))
     return torch.cat(found)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -29,7 +30,10 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f'{self.value:.1f}% ({self.low:.0f} to {self.high:.0f})'
+        return f'{self.value:.1f}% ({self.interval()})'
+
+    def interval(self) -> str:
+        return f'{math.floor(self.low)} to {math.ceil(self.high)}'
 
     def metrics(self, key: str) -> dict[str, float]:
         return {key: self.value, f'{key}/low': self.low, f'{key}/high': self.high}

@@ -34,6 +34,10 @@ def test_the_report_in_a_browser(page, backbone, tmp_path):
     assert page.locator('script, img[src=x], tbody b').count() == 0
     assert 'in the training contexts' in page.inner_text('#summary')
     assert 'points over the plain model' in page.inner_text('#summary')
+    assert 'The baseline is the plain model' in page.inner_text('#summary')
+    assert page.locator('#classes tbody td:nth-child(5)').all_inner_texts() == ['100.0%', '95.2%']
+    assert page.locator('#classes tbody td:nth-child(6)').all_inner_texts() == ['96.0%', '97.6%']
+    assert page.inner_text('#thresholds tbody tr').split() == ['none', '33', '100.0%', '97.0%']
     assert page.locator('#classes tbody th').all_inner_texts() == [MARKUP, '青い鳥']
     assert page.locator('#classes tbody td:nth-child(2)').all_inner_texts() == ['13', '20']
     assert page.locator('#confusion tbody td').all_inner_texts() == ['12', '1', '', '20']

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from image_collections import NUM_CLASSES, draw
 from PIL import ExifTags, Image
-from records import Row, benchmark_parser, record_name, report
+from records import Cell, Row, benchmark_parser, record_name, report
 
 PHOTO_SIZE = (4032, 3024)
 # An EXIF orientation, and the step in which a JPEG counts its blocks' brightness, which sets its contrast.
@@ -51,25 +51,30 @@ def _exif(orientation: int) -> bytes:
     return exif.tobytes()
 
 
+def time_and_memory(command: list[str], cache: str) -> dict[str, Cell]:
+    """Run a command of mmcaam in a process of its own."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, '-c', 'from mmcaam.cli import main; main()', *command],
+        env=os.environ | {'MMCAAM_CACHE': cache},
+        stdout=sys.stderr,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f'mmcaam {command[0]} failed.')
+    seconds, peak = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    return {'time (s)': f'{seconds:,.0f}', 'memory (GB)': f'{peak:.2f}'}
+
+
 def measure(paths: list[Path], backbone: str) -> Row:
     with TemporaryDirectory() as folder:
         photos = Path(folder, 'photos.csv')
         photos.write_text(
             '\n'.join(['path,label', *(f'"{path.absolute()}",{path.parent.name}' for path in paths)])
         )
-        command = ['fit', str(photos), '--out', f'{folder}/run', '--backbone', backbone]
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, '-c', 'from mmcaam.cli import main; main()', *command],
-            env=os.environ | {'MMCAAM_CACHE': folder},
-            stdout=sys.stderr,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit('The fit failed.')
+        cost = time_and_memory(['fit', str(photos), '--out', f'{folder}/run', '--backbone', backbone], folder)
     megabytes = sum(path.stat().st_size for path in paths) / len(paths) / 1e6
-    seconds, peak = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
-    return Row({'MB each': f'{megabytes:.1f}', 'time (s)': f'{seconds:,.0f}', 'memory (GB)': f'{peak:.2f}'})
+    return Row({'MB each': f'{megabytes:.1f}', **cost})
 
 
 def main() -> None:

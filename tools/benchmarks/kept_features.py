@@ -1,0 +1,64 @@
+"""Time a fit on many features: `mmcaam extend` by a few photos, of a model that keeps simulated ones."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from photo_collections import trashnet, write_list
+from photos import time_and_memory
+from records import Row, benchmark_parser, report
+from torch.nn import functional
+
+import mmcaam
+from mmcaam.structures.model_file import ModelFile
+
+BACKBONE = 'resnet18.a1_in1k'
+# How far the classes lie apart, against their spread. It gives an accuracy like ImageNet's.
+SEPARATION = 0.3
+
+
+def simulated_rows(count: int, num_classes: int, width: int) -> dict[str, torch.Tensor]:
+    """Draw non-negative features whose variances fall off as a network's do."""
+    torch.manual_seed(0)
+    labels, spreads = torch.arange(count) % num_classes, (torch.arange(width) + 3.0).rsqrt()
+    axes = spreads[:, None] * torch.linalg.qr(torch.randn(width, width)).Q
+    mixed = ((SEPARATION * torch.randn(num_classes, width)[labels] + torch.randn(count, width)) @ axes).relu()
+    causal, confounder = (
+        functional.normalize(mixed + noise * torch.rand(count, width)).half() for noise in (0.05, 0.3)
+    )
+    rest = dict(labels=labels, contexts=torch.full((count,), -1), identities=torch.arange(count))
+    return dict(causal=causal, confounder=confounder, mixed=mixed.half(), **rest)
+
+
+def measure(count: int, num_classes: int) -> Row:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        photos = write_list(folder / 'photos.csv', trashnet(0).train[::20])
+        file = ModelFile.load(mmcaam.fit(photos, folder / 'first', backbone=BACKBONE))
+        content = simulated_rows(count, num_classes, file.model['head']['in_channels'])
+        replace(
+            file,
+            classes=[*file.classes, *map(str, range(len(file.classes), num_classes))],
+            class_counts=content['labels'].bincount().tolist(),
+            memory=dict(type='FeatureMemory', content=content),
+        ).save(folder / 'large.pth')
+        cost = time_and_memory(['extend', f'{folder}/large.pth', str(photos), '--out', f'{folder}/run'], name)
+        accuracy = json.loads((folder / 'run/metrics.json').read_text())['accuracy/balanced']
+    return Row(cost | {'held-out accuracy': f'{accuracy:.1f}'})
+
+
+def main() -> None:
+    parser = benchmark_parser(__doc__)
+    parser.add_argument(
+        '--sizes', nargs='+', default=['10000x200', '100000x1000', '200000x2000'], help='features x classes'
+    )
+    args = parser.parse_args()
+    sizes = [tuple(map(int, size.split('x'))) for size in args.sizes]
+    rows = {f'{count:,} features, {classes:,} classes': measure(count, classes) for count, classes in sizes}
+    report('kept_features', rows, "one run each, at ResNet-18's width of 512", args.record)
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,133 @@
+"""Measure `mmcaam fit` on real photos: its accuracy, and whether its own figures can be believed."""
+
+import contextlib
+import csv
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+import numpy as np
+import torch
+from photo_collections import Photo, Sets, bar, office_caltech, retaken, trashnet, webcam, write_list
+from records import Row, benchmark_parser, figure, report
+
+import mmcaam
+from mmcaam.apis.predictor import Predictor
+from mmcaam.apis.unknown import is_unknown
+from mmcaam.engine.features.feature_cache import FeatureCache
+from mmcaam.structures import Features
+
+BACKBONES = {'ResNet-18': 'resnet18.a1_in1k', 'DINOv2-small': 'facebook/dinov2-small'}
+COLLECTIONS: dict[str, Callable[[int], Sets]] = {
+    'BAR': lambda seed: bar(),
+    'Office-Caltech, biased': partial(office_caltech, biased=True),
+    'Office-Caltech, without bias': partial(office_caltech, biased=False),
+    'TrashNet': trashnet,
+}
+FLIPPED = 30
+Figures = dict[str, float]
+
+
+class Bench:
+    """Runs the commands with one backbone, each in a folder of its own."""
+
+    def __init__(self, out: Path, backbone: str) -> None:
+        self.out = out
+        self.backbone = backbone
+        self.features: dict[str, Features] = {}
+
+    def fit(self, photos: Sequence[Photo], seed: int) -> tuple[Path, Figures]:
+        folder = Path(mkdtemp(dir=self.out))
+        data = write_list(folder / 'train.csv', photos)
+        model = mmcaam.fit(data, folder / 'run', backbone=self.backbone, seed=seed)
+        return model, json.loads(model.with_name('metrics.json').read_text())
+
+    def collection(self, name: str, seed: int) -> dict[str, Figures]:
+        train, test = COLLECTIONS[name](seed)
+        model, reported = self.fit(train, seed)
+        tested = mmcaam.evaluate(model, write_list(model.with_name('test.csv'), test), model.parent / 'test')
+        predictor = Predictor.load(model)
+        shares = {
+            source: 100 * is_unknown(predictor.file, self._test_features(predictor, other)).double().mean()
+            for source, other in {key.partition(',')[0]: key for key in COLLECTIONS}.items()
+        }
+        own = shares.pop(name.partition(',')[0])
+        accuracy = {
+            'plain': tested['plain/balanced'],
+            '`fit`': tested['accuracy/balanced'],
+            'gain': tested['accuracy/balanced'] - tested['plain/balanced'],
+            'reported: held out': reported['accuracy/balanced'],
+            'reported: other contexts': reported['other_contexts/accuracy/balanced'],
+        }
+        unknown = {'own test photos': own, "other collections' photos": sum(shares.values()) / len(shares)}
+        return {'accuracy': accuracy, 'unknown': {key: float(share) for key, share in unknown.items()}}
+
+    def repeats(self, photos: Sequence[Photo], seed: int) -> dict[str, Figures]:
+        variants = {
+            'each image its own group': [photo._replace(group=str(photo.path)) for photo in photos],
+            'true groups': photos,
+            'no groups given': [photo._replace(group='') for photo in photos],
+        }
+        return {
+            'repeats': {key: self.fit(own, seed)[1]['accuracy/balanced'] for key, own in variants.items()}
+        }
+
+    def flipped_labels(self, name: str, seed: int) -> dict[str, Figures]:
+        photos, rng = COLLECTIONS[name](seed).train, np.random.default_rng(seed)
+        names, truths = sorted({photo.label for photo in photos}), {}
+        for row in rng.choice(len(photos), FLIPPED, replace=False):
+            truths[str(photos[row].path)] = truth = photos[row].label
+            photos[row] = photos[row]._replace(label=rng.choice([name for name in names if name != truth]))
+        text = self.fit(photos, seed)[0].with_name('suspects.csv').read_text(encoding='utf-8-sig')
+        rows = list(csv.DictReader(text.splitlines()))
+        found = {
+            'rows': len(rows),
+            'flipped ones listed': sum(row['path'] in truths for row in rows),
+            f'in the first {FLIPPED}': sum(row['path'] in truths for row in rows[:FLIPPED]),
+            'with the true label': sum(row['likelier'] == truths.get(row['path']) for row in rows),
+        }
+        return {'suspects': {key: float(count) for key, count in found.items()}}
+
+    def _test_features(self, predictor: Predictor, name: str) -> Features:
+        """Return the backbone's usual features, which every model and seed shares."""
+        if name not in self.features:
+            cache = FeatureCache(predictor.model, predictor.file.model)
+            batches = predictor.batches([photo.path for photo in COLLECTIONS[name](0).test], name)
+            mixed = torch.cat([cache(predictor.model, predictor.normalized(x)).mixed for _, x in batches])
+            self.features[name] = Features(mixed, mixed, mixed)
+        return self.features[name]
+
+
+def main() -> None:
+    parser = benchmark_parser(__doc__)
+    parser.add_argument('--backbones', nargs='+', choices=BACKBONES, default=list(BACKBONES))
+    parser.add_argument('--seeds', type=int, nargs='+', default=[0, 1, 2])
+    args = parser.parse_args()
+
+    tables: dict[str, dict[str, list[Figures]]] = defaultdict(lambda: defaultdict(list))
+    with TemporaryDirectory() as out, contextlib.redirect_stdout(sys.stderr):
+        shots = {'TrashNet, retaken': retaken(Path(out)), 'webcam': webcam()}
+        for backbone in args.backbones:
+            bench = Bench(Path(out), BACKBONES[backbone])
+            trials = [(name, partial(bench.collection, name)) for name in COLLECTIONS]
+            trials += [(name, partial(bench.repeats, photos)) for name, photos in shots.items()]
+            trials += [(name, partial(bench.flipped_labels, name)) for name in list(COLLECTIONS)[2:]]
+            for name, trial in trials:
+                for seed in args.seeds:
+                    for table, figures in trial(seed).items():
+                        print(backbone, name, seed, figures)
+                        tables[table][f'{backbone}: {name}'].append(figures)
+    for table, found in tables.items():
+        rows = {
+            name: Row({key: figure([run[key] for run in runs]) for key in runs[0]}, args.seeds)
+            for name, runs in found.items()
+        }
+        report(f'real_photos_{table}', rows, 'frozen', args.record)
+
+
+if __name__ == '__main__':
+    main()
