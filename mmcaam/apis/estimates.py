@@ -41,6 +41,8 @@ def other_contexts(findings: Findings) -> OtherContexts:
             None,
             f'It takes {FEWEST} images of different things, and {FEWEST_IN_CLASS} in most classes.',
         )
+    if findings.shift is None:
+        return OtherContexts(None, 'The backgrounds of most classes are unknown. Fit on all the images.')
     usual, (value, low, high) = (
         Estimate(*balanced_interval(own[checked], labels[checked], groups[checked]))
         for own in (hits, findings.shifted == labels)

@@ -104,7 +104,7 @@ def _explanation(job: Job, predictor: Predictor, findings: Findings, stated_cont
     )
     notes = [f'Method {recipe.method}, on a {"frozen" if probe else "fine-tuned"} backbone.']
     if probe and job.chooses_model:
-        notes.append(_choice(job, probe, is_biased=stated_contexts or findings.shift > 0))
+        notes.append(_choice(job, probe, is_biased=stated_contexts or findings.shift != 0))
     if recipe.against_context and not (probe and probe['is_plain']):
         source = 'the context column' if probe and stated_contexts else 'the margins of the images'
         notes.append(

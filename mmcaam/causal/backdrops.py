@@ -17,6 +17,7 @@ PLAIN_ROUGHNESS = 2.5
 USUAL_TIE, PLAIN_TIE = 0.03, 0.13
 # How far a background moves an image towards another class's context: for each unit of tie, and at most.
 SHIFT_GAIN, MAX_SHIFT = 4.0, 0.45
+FEWEST = 30
 
 
 def describe_backdrop(image: Tensor) -> Tensor:
@@ -30,17 +31,19 @@ def describe_backdrop(image: Tensor) -> Tensor:
     return torch.cat([sides.flatten(1, 2).median(1).values.flatten(), roughness[None]])
 
 
-def context_shift(backdrops: Tensor, labels: Tensor) -> float:
-    """Return the share of a class's mean context that is put down to its background. 0 means no bias.
+def context_shift(backdrops: Tensor, labels: Tensor) -> float | None:
+    """Return the share of a class's mean context that is put down to its background.
+
+    0 means no bias, and None that too few images were looked at.
 
     Args:
         backdrops: (N, 13), with NaN for images that were not looked at.
     """
     known = ~backdrops.isnan().any(1)
     colours, roughness = backdrops[known].float().tensor_split([-1], 1)
-    classes, labels = labels[known].unique(return_inverse=True)
-    if not 1 < len(classes) < len(labels):
-        return 0.0
+    num_classes, (classes, labels) = len(labels.unique()), labels[known].unique(return_inverse=True)
+    if len(labels) < max(FEWEST, 2 * len(classes)) or 2 * len(classes) <= num_classes:
+        return None
     within = (colours - class_means(colours, labels, len(classes))[labels]).square().sum()
     tie = 1 - within / (len(labels) - len(classes)) / colours.var(0).sum()
     usual = PLAIN_TIE if roughness.mean() < PLAIN_ROUGHNESS else USUAL_TIE

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .chunks import in_chunks
 from .refits import Linear, class_means
 from .regression import logistic_regression
 
@@ -17,15 +18,13 @@ ATYPICAL_GAIN, CONTEXT_PENALTY = 2.0, 0.4
 # Rarity that was only found is noisy, and in the loss it would cost accuracy on clean data.
 FOUND_TRUST = 0.25
 FOLDS = 5
-# Rows that are scored at a time, which bounds the logits' memory.
-CHUNK = 4096
 
 
 class Rows(NamedTuple):
     """What a probe is fitted on.
 
     Attributes:
-        features, contexts: The stream that is scored, and the confounder stream, both (N, C).
+        features, contexts: The scored stream and the confounder stream, both (N, C) in any precision.
         labels: Classes (N,), each of which occurs.
         rarity: How unusual each row's context is for its class, as the logarithm of a weight (N,).
     """
@@ -50,7 +49,7 @@ class FoldFits(NamedTuple):
         logits = torch.zeros(len(rows), num_classes)
         for fold, layer in self.layers.items():
             held = self.folds[rows] == fold
-            logits[held] = functional.linear(features[held], *layer)
+            logits[held] = functional.linear(features[held].float(), *layer)
         return logits
 
 
@@ -77,11 +76,11 @@ class Probe:
         return over_class_mean((power * self.strength * rows.rarity.double()).exp(), rows.labels)
 
     def fit(self, rows: Rows) -> Linear:
-        features, damping = rows.features, torch.eye(rows.features.shape[1])
+        damping = torch.eye(rows.features.shape[1])
         if self.strength:
             penalty = CONTEXT_PENALTY * self.strength
-            damping = context_damping(rows.contexts, rows.labels, self.weights(rows), penalty)
-            features = features @ damping
+            damping = context_damping(rows.contexts.float(), rows.labels, self.weights(rows), penalty)
+        features = rows.features.float() @ damping if self.strength else rows.features.float()
         weight, bias = logistic_regression(
             features, rows.labels, self.weights(rows, self.trust), self.c, self.with_bias
         )
@@ -120,8 +119,11 @@ def found_rarity(contexts: Tensor, labels: Tensor) -> Tensor:
     """Return −γ p / its class's mean p, (N,), where p is what a weak reader of contexts gives the class."""
     counts = labels.bincount()
     layer = logistic_regression(contexts, labels, len(labels) / len(counts) / counts[labels], WEAK_C)
-    parts = zip(contexts.split(CHUNK), labels[:, None].split(CHUNK), strict=True)
-    chances = torch.cat([functional.linear(x, *layer).softmax(1).gather(1, y)[:, 0] for x, y in parts])
+
+    def own_chances(rows: Tensor) -> Tensor:
+        return functional.linear(contexts[rows], *layer).softmax(1).gather(1, labels[rows, None])[:, 0]
+
+    chances = in_chunks(own_chances, len(labels))
     # The bound keeps every weight above 0 at any strength.
     return -ATYPICAL_GAIN * over_class_mean(chances, labels).clamp(max=4)
 

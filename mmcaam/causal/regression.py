@@ -47,11 +47,13 @@ def _converged(features: Tensor, labels: Tensor, weights: Tensor, c: float, with
 
 
 def _descended(features: Tensor, labels: Tensor, weights: Tensor, c: float, with_bias: bool) -> Linear:
-    """Take a few passes of minibatches, in coordinates where every direction curves about alike."""
+    """Take a few passes of minibatches, on features that are whitened in place."""
     (count, width), shares = features.shape, labels.bincount(weights).float() / weights.sum()
     variances, axes = torch.linalg.eigh(features.T @ features / count)
     stretches = (variances.clamp(min=0) + 1 / width).rsqrt()
-    whitened, decay = features @ (axes * stretches), stretches**2 / (c * count)
+    whitening, decay = axes * stretches, stretches**2 / (c * count)
+    for part in features.split(BATCH_SIZE):
+        part.copy_(part @ whitening)
     weight, bias = torch.zeros(len(shares), width), with_bias * shares.log()
     generator, per_epoch = torch.Generator().manual_seed(0), math.ceil(count / BATCH_SIZE)
     epochs = max(EPOCHS, math.ceil(FEWEST_STEPS / per_epoch))
@@ -59,7 +61,7 @@ def _descended(features: Tensor, labels: Tensor, weights: Tensor, c: float, with
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, epochs * per_epoch)
     for _ in range(epochs):
         for rows in torch.randperm(count, generator=generator).tensor_split(per_epoch):
-            batch = whitened[rows]
+            batch = features[rows]
             # The floor keeps out subnormal numbers, which are many times slower.
             errors = torch.addmm(bias, batch, weight.T).softmax(1).clamp_(min=1e-12)
             errors[torch.arange(len(rows)), labels[rows]] -= 1
@@ -67,4 +69,4 @@ def _descended(features: Tensor, labels: Tensor, weights: Tensor, c: float, with
             weight.grad, bias.grad = torch.addmm(decay * weight, errors.T, batch), with_bias * errors.sum(0)
             optimizer.step()
             schedule.step()
-    return Linear(weight * stretches @ axes.T, bias.clone())
+    return Linear(weight @ whitening.T, bias.clone())

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .chunks import in_chunks
 from .neighbours import find_neighbours
 from .refits import class_means
 
@@ -44,16 +45,21 @@ def find_repeats(features: Tensor, labels: Tensor, declared: Tensor) -> Tensor:
     if (declared >= 0).all():
         return torch.arange(len(labels))
     units = functional.normalize(features.float())
-    traits = functional.normalize(units - class_means(units, labels, int(labels.max()) + 1)[labels])
-    threshold = max(LIKENESS, _chance_likeness(traits, labels))
     pairs, cosines = _nearest_in_class(units, labels)
-    likeness = torch.cat([traits[part].prod(0).sum(1) for part in pairs.split(4096, 1)])
+    likeness, threshold = _likeness(units, labels, pairs)
     kept = (likeness > threshold) & (declared[pairs] < 0).any(0)
     # A set that does not stand apart loses its weakest links, until its parts do or nothing is left.
     for bound in torch.linspace(threshold, 1.001, 10)[1:]:
         groups = linked(pairs[:, kept], len(labels))
         kept &= _stands_apart(groups, units, labels, pairs, cosines)[pairs[0]] | (likeness > bound)
     return linked(pairs[:, kept], len(labels))
+
+
+def _likeness(units: Tensor, labels: Tensor, pairs: Tensor) -> tuple[Tensor, float]:
+    """Return how alike the pairs (2, E) differ from their class's mean (E,), and how alike is enough."""
+    traits = functional.normalize(units - class_means(units, labels, int(labels.max()) + 1)[labels])
+    likeness = in_chunks(lambda part: traits[pairs[:, part]].prod(0).sum(1), pairs.shape[1])
+    return likeness, max(LIKENESS, _chance_likeness(traits, labels))
 
 
 def _stands_apart(groups: Tensor, units: Tensor, labels: Tensor, pairs: Tensor, cosines: Tensor) -> Tensor:
@@ -63,7 +69,7 @@ def _stands_apart(groups: Tensor, units: Tensor, labels: Tensor, pairs: Tensor, 
     inside = (sizes * means.norm(dim=1) ** 2 - 1) / (sizes - 1).clamp(min=1)
     # In a large set, all neighbours may be members. The class's mean then stands in for the nearest other.
     owners = torch.zeros_like(sizes).scatter(0, groups, labels)
-    outside = functional.cosine_similarity(means, centres[owners])
+    outside = in_chunks(lambda at: functional.cosine_similarity(means[at], centres[owners[at]]), len(means))
     outside.scatter_reduce_(0, own[own != other], cosines[own != other], 'amax', include_self=False)
     # One stray image makes all the others of its class differ from the mean alike.
     is_small = sizes[groups] <= LARGEST_SHARE * labels.bincount()[labels]
@@ -74,12 +80,14 @@ def seen_before(features: Tensor, kept: Tensor) -> Tensor:
     """Return whether each image (N, C) is one of the ``kept`` ones (M, C), or a copy of one."""
     centre = kept.mean(0)
     known = functional.normalize(kept - centre)
-    found = []
-    for part in functional.normalize(features - centre).split(256):
-        first, _, third = functional.pad(part @ known.T, (0, 2)).topk(3).values.T
+
+    def is_known(rows: Tensor) -> Tensor:
+        cosines = functional.normalize(features[rows] - centre) @ known.T
+        first, _, third = functional.pad(cosines, (0, 2)).topk(3).values.T
         # Where all images are much alike, as from a fixed camera, one has to stand out from the rest.
-        found.append((first > SAMENESS) & (1 - first < (1 - third) / 20 + 1e-6))
-    return torch.cat(found)
+        return (first > SAMENESS) & (1 - first < (1 - third) / 20 + 1e-6)
+
+    return in_chunks(is_known, len(features), 256)
 
 
 def _chance_likeness(traits: Tensor, labels: Tensor) -> float:

@@ -22,7 +22,8 @@ class Findings:
         groups: A number that it shares with those, its copies and its stated group. No fold parts them.
         declared_groups: A hash of its stated group, or −1.
         in_rare_context: Whether its stated context is not its class's commonest. None if too few are so.
-        shift: How far another background would move a feature. 0 if backgrounds do not give classes away.
+        shift: How far another background would move a feature. 0 if backgrounds do not give classes away,
+            and None if that cannot be told.
         shifted: The row's class after that move.
     """
 
@@ -39,7 +40,7 @@ class Findings:
     groups: Tensor
     declared_groups: Tensor
     in_rare_context: Tensor | None
-    shift: float
+    shift: float | None
     shifted: Tensor
 
     def save(self, path: Path) -> None:

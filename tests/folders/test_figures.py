@@ -33,6 +33,7 @@ def probed(causal, mixed, validation=None, **fields):
     model = torch.nn.ModuleDict(dict(neck=ObjectPooling('auto'), head=PlainHead(64, 3)))
     model.with_neck = True
     content = dict(causal=causal, confounder=features(0), mixed=mixed, labels=LABELS)
+    content['backdrops'] = torch.zeros(240, 13)
     content |= dict(contexts=torch.full((240,), -1), identities=torch.arange(240)) | fields
     arguments = torch.ones(3) / 3, [80] * 3, ProbeSettings(), torch.Generator().manual_seed(0), validation
     fit = fit_probe(model, FeatureRows.of_content(content), *arguments)

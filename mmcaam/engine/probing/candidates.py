@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mmcaam.causal.probe import CHUNK, FoldFits, Probe, Rows, adjusted, fold_numbers
+from mmcaam.causal.chunks import in_chunks
+from mmcaam.causal.probe import FoldFits, Probe, Rows, adjusted, fold_numbers
 from mmcaam.causal.refits import Linear
 from mmcaam.causal.selection import surest_gain
 from mmcaam.utils.progress import with_progress
@@ -35,20 +36,20 @@ class Candidate:
 
     @cached_property
     def layer(self) -> Linear:
-        self._announce('Fitting')
+        announce(f'Fitting {self.name}', len(self.folds), len(self.probe.prior))
         return self.probe.fit(self.rows)
 
     @cached_property
     def fold_fits(self) -> FoldFits:
-        self._announce('Cross-validating')
+        announce(f'Cross-validating {self.name}', len(self.folds), len(self.probe.prior))
         numbers = fold_numbers(self.folds)
         steps = with_progress(numbers, f'Cross-validating {self.name}', len(numbers))
         return FoldFits(self.folds, {n: self.probe.fit(self.rows.take(self.folds != n)) for n in steps})
 
     @cached_property
     def held_out_classes(self) -> Tensor:
-        parts = torch.arange(len(self.folds)).split(CHUNK)
-        return torch.cat([self.held_out_logits(part, self.rows.features[part]).argmax(1) for part in parts])
+        features = self.rows.features
+        return in_chunks(lambda rows: self.held_out_logits(rows, features[rows]).argmax(1), len(features))
 
     def held_out_logits(self, rows: Tensor, features: Tensor) -> Tensor:
         return self.fold_fits.logits(features, rows, len(self.probe.prior))
@@ -62,12 +63,16 @@ class Candidate:
         return other
 
     def validation_hits(self, validation: Validation) -> Tensor:
-        parts = getattr(validation.streams, self.stream).split(CHUNK)
-        return torch.cat([functional.linear(x, *self.layer).argmax(1) for x in parts]) == validation.labels
+        features = getattr(validation.streams, self.stream)
+        answers = in_chunks(
+            lambda rows: functional.linear(features[rows], *self.layer).argmax(1), len(features)
+        )
+        return answers == validation.labels
 
-    def _announce(self, work: str) -> None:
-        if len(self.folds) * len(self.probe.prior) >= SLOW_FIT:
-            print(f'{work} {self.name} on {len(self.folds):,} images.', file=sys.stderr, flush=True)
+
+def announce(work: str, num_rows: int, num_classes: int) -> None:
+    if num_rows * num_classes >= SLOW_FIT:
+        print(f'{work}, with {num_rows:,} images.', file=sys.stderr, flush=True)
 
 
 def choose_on_validation(candidates: list[Candidate], validation: Validation) -> Candidate:

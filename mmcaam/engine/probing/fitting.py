@@ -10,8 +10,9 @@ from torch import Tensor
 
 from mmcaam.causal import calibration, probe
 from mmcaam.causal.backdrops import context_shift
+from mmcaam.causal.chunks import CHUNK, in_chunks
 from mmcaam.causal.familiarity import Familiarity
-from mmcaam.causal.probe import CHUNK, Probe, Rows
+from mmcaam.causal.probe import Probe, Rows
 from mmcaam.causal.repeats import find_repeats, merged
 from mmcaam.causal.selection import prior_weights
 from mmcaam.datasets.context_groups import cell_numbers
@@ -21,7 +22,7 @@ from mmcaam.structures.feature_rows import FeatureRows
 from mmcaam.structures.findings import Findings
 
 from ..features.validation import Validation
-from .candidates import Candidate, choose_on_folds, choose_on_validation
+from .candidates import Candidate, announce, choose_on_folds, choose_on_validation
 from .other_contexts import HeldOutScorer, answers_after_shift, in_rare_contexts
 
 
@@ -59,20 +60,22 @@ def fit_probe(
         prior, counts: The class shares expected in use (K,), and the training images of each class.
     """
     labels, seen = memory.labels, torch.tensor(counts)
+    announce('Looking for repeat shots and rare contexts', len(labels), len(prior))
     repeats = find_repeats(memory.mixed, labels, memory.groups)
     groups = merged(memory.identities, memory.groups, repeats)
     folds = probe.assign_folds(labels, groups, generator)
     checked, shift = folds >= 0, context_shift(memory.backdrops, labels)
     cells = cell_numbers(labels.tolist(), memory.contexts.tolist()) if (memory.contexts >= 0).all() else None
-    contexts = memory.confounder.float()
-    rarity = probe.found_rarity(contexts, labels) if cells is None else probe.stated_rarity(cells)
-    rows = Rows(memory.causal.float(), contexts, labels, rarity)
+    rarity = (
+        probe.found_rarity(memory.confounder.float(), labels) if cells is None else probe.stated_rarity(cells)
+    )
+    rows = Rows(memory.causal, memory.confounder, labels, rarity)
 
     tde, as_seen = settings.tde or isinstance(model.head, CounterfactualHead), seen / seen.sum()
     trust = probe.FOUND_TRUST if cells is None else 1.0
     base = Probe(as_seen if tde else prior, settings.strengths[0], settings.c, trust, with_bias=not tde)
     own = [Candidate('the classifier', replace(base, strength=s), rows, folds) for s in settings.strengths]
-    plain_rows = rows._replace(features=memory.mixed.float())
+    plain_rows = rows._replace(features=memory.mixed)
     plain = Candidate('the plain model', Probe(as_seen), plain_rows, folds, 'mixed')
     weights = torch.zeros(len(labels))
     if checked.any():
@@ -82,7 +85,7 @@ def fit_probe(
     if validation and (is_open or len(own) > 1):
         chosen = choose_on_validation([*own, plain.adjusted_to(prior), plain] if is_open else own, validation)
     elif is_open and checked.any():
-        chosen = choose_on_folds(own[0], plain.adjusted_to(prior), weights, shift > 0 or cells is not None)
+        chosen = choose_on_folds(own[0], plain.adjusted_to(prior), weights, shift != 0 or cells is not None)
     if is_open:
         model.neck.is_plain.fill_(chosen.stream == 'mixed')
     model.head.layer.load_state_dict(chosen.layer._asdict())
@@ -117,7 +120,7 @@ def fit_probe(
         declared_groups=memory.groups,
         in_rare_context=rare,
         shift=shift,
-        shifted=answers_after_shift(chosen.rows, score, shift, generator),
+        shifted=answers_after_shift(chosen.rows, score, shift or 0, generator),
     )
     entry = dict(
         strength=(chosen if chosen.stream == 'causal' else own[0]).probe.strength,
@@ -129,13 +132,15 @@ def fit_probe(
     return ProbeFit(temperature, entry, findings)
 
 
-def _answers(rows: Rows, score: HeldOutScorer, temperature: float) -> list[Tensor]:
+def _answers(rows: Rows, score: HeldOutScorer, temperature: float) -> tuple[Tensor, Tensor, Tensor]:
     """Return each row's likeliest class, that class's probability, and its label's."""
-    parts = []
-    for part in torch.arange(len(rows.labels)).split(CHUNK):
+
+    def columns(part: Tensor) -> Tensor:
         chances = (score(part, rows.features[part]) / temperature).softmax(1)
-        parts.append((chances.argmax(1), chances.amax(1), chances.gather(1, rows.labels[part, None])[:, 0]))
-    return [torch.cat(column) for column in zip(*parts, strict=True)]
+        return torch.stack([*chances.max(1), chances.gather(1, rows.labels[part, None])[:, 0]], 1)
+
+    scores, predicted, label_scores = in_chunks(columns, len(rows.labels)).T
+    return predicted.long(), scores, label_scores
 
 
 def _remove_direction(
@@ -150,11 +155,14 @@ def _remove_direction(
         effect = (remover.counterfactual_logits(axes, 0) - remover.counterfactual_logits(axes, 1)).cpu()
         alpha = 0.0 if remover.alpha == 'auto' else float(remover.alpha)
         if remover.alpha == 'auto' and len(sample):
-            features = rows.features[sample]
+            features = rows.features[sample].float()
             logits = chosen.held_out_logits(sample, features)
             alpha = calibration.likeliest_alpha(logits, features @ effect, rows.labels[sample], weights)
         remover.chosen_alpha.fill_(alpha)
-    return alpha, lambda part, features: chosen.held_out_logits(part, features) - alpha * features @ effect
+    return (
+        alpha,
+        lambda part, features: chosen.held_out_logits(part, features) - alpha * features.float() @ effect,
+    )
 
 
 @contextmanager

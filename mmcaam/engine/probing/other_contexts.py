@@ -5,7 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from mmcaam.causal.probe import CHUNK, Rows
+from mmcaam.causal.chunks import in_chunks
+from mmcaam.causal.probe import Rows
 from mmcaam.causal.refits import class_means
 
 # What it takes to measure, and not to simulate: so many images in rare contexts, in this share of classes.
@@ -27,10 +28,11 @@ def in_rare_contexts(cells: Tensor, labels: Tensor, checked: Tensor) -> Tensor |
 def answers_after_shift(rows: Rows, score: HeldOutScorer, shift: float, generator: torch.Generator) -> Tensor:
     """Classify each row (N,) with a share of its class's mean context exchanged for another class's."""
     count = int(rows.labels.max()) + 1
-    means = class_means(rows.contexts, rows.labels, count)
+    means = class_means(rows.contexts.float(), rows.labels, count)
     others = (rows.labels + torch.randint(1, max(count, 2), rows.labels.shape, generator=generator)) % count
-    answers = []
-    for part in torch.arange(len(others)).split(CHUNK):
-        features, change = rows.features[part], means[others[part]] - means[rows.labels[part]]
-        answers.append(score(part, features + shift * features.norm(dim=1, keepdim=True) * change).argmax(1))
-    return torch.cat(answers)
+
+    def answers(part: Tensor) -> Tensor:
+        features, change = rows.features[part].float(), means[others[part]] - means[rows.labels[part]]
+        return score(part, features + shift * features.norm(dim=1, keepdim=True) * change).argmax(1)
+
+    return in_chunks(answers, len(others))
