@@ -117,13 +117,14 @@ def main() -> None:
             trials += [(name, partial(bench.repeats, photos)) for name, photos in shots.items()]
             trials += [(name, partial(bench.flipped_labels, name)) for name in list(COLLECTIONS)[2:]]
             for name, trial in trials:
-                for seed in args.seeds:
+                # BAR has one training set.
+                for seed in args.seeds[: 1 if name == 'BAR' else None]:
                     for table, figures in trial(seed).items():
                         print(backbone, name, seed, figures)
                         tables[table][f'{backbone}: {name}'].append(figures)
     for table, found in tables.items():
         rows = {
-            name: Row({key: figure([run[key] for run in runs]) for key in runs[0]}, args.seeds)
+            name: Row({key: figure([run[key] for run in runs]) for key in runs[0]}, args.seeds[: len(runs)])
             for name, runs in found.items()
         }
         report(f'real_photos_{table}', rows, 'frozen', args.record)
