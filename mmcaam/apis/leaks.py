@@ -14,7 +14,8 @@ from mmcaam.structures.model_file import ModelFile
 
 from .assessment import Assessment, declared_groups
 from .intake import Sample
-from .recipe_config import TRAIN_LIST
+from .outputs import REPORT_FILE
+from .recipe_config import CONFIG_FILE, TRAIN_LIST
 
 
 def with_repeats(assessment: Assessment, features: Tensor, labels: Tensor, declared: Tensor) -> Assessment:
@@ -34,11 +35,12 @@ def kept_rows(file: ModelFile) -> FeatureRows | None:
 
 def trained_on(assessment: Assessment, kept: FeatureRows | None, model: Path) -> Tensor:
     """Return which images (N,) are training images, by the kept features and by the run's list of paths."""
-    listed = _listed(assessment.samples, model.with_name(TRAIN_LIST))
+    listed = _listed(assessment.samples, model.parent)
     return listed if kept is None else listed | seen_before(assessment.features.float(), kept.mixed.float())
 
 
-def _listed(samples: Sequence[Sample | None], train_list: Path) -> Tensor:
-    rows = json.loads(train_list.read_bytes())['data_list'] if train_list.exists() else []
+def _listed(samples: Sequence[Sample | None], run: Path) -> Tensor:
+    is_run = all((run / name).exists() for name in (TRAIN_LIST, CONFIG_FILE, REPORT_FILE))
+    rows = json.loads((run / TRAIN_LIST).read_bytes())['data_list'] if is_run else []
     paths = {Path(row['img_path']).resolve() for row in rows}
     return torch.tensor([sample is not None and sample.path.resolve() in paths for sample in samples])

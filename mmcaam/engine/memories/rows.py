@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from mmcaam.causal.backdrops import describe_backdrop
+from mmcaam.datasets.images import reading_pool
 from mmcaam.datasets.inspection import columns
 from mmcaam.structures import Features
 from mmcaam.structures.feature_rows import BACKDROP_WIDTH, FeatureRows
@@ -46,6 +47,10 @@ def _backdrops(data: 'StageData', labels: Tensor) -> Tensor:
     each = max(LOOKED_AT // int(counts.count_nonzero()), FEWEST_LOOKED_AT)
     chosen = torch.cat([rows[:each] for rows in by_class]).tolist()
     backdrops = torch.full((len(labels), BACKDROP_WIDTH), torch.nan, dtype=torch.half)
-    for row in with_progress(chosen, 'Looking at backgrounds', len(chosen)):
-        backdrops[row] = describe_backdrop(images[row]['inputs'])
+    with reading_pool() as pool:
+        described = pool.map(lambda row: describe_backdrop(images[row]['inputs']), chosen)
+        for row, backdrop in zip(
+            chosen, with_progress(described, 'Looking at backgrounds', len(chosen)), strict=True
+        ):
+            backdrops[row] = backdrop
     return backdrops
