@@ -12,6 +12,7 @@ from records import Row, benchmark_parser, report
 from torch.nn import functional
 
 import mmcaam
+from mmcaam.apis.messages import counted
 from mmcaam.structures.model_file import ModelFile
 
 BACKBONE = 'resnet18.a1_in1k'
@@ -51,13 +52,12 @@ def measure(count: int, num_classes: int) -> Row:
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
-    parser.add_argument(
-        '--sizes', nargs='+', default=['10000x200', '100000x1000', '200000x2000'], help='features x classes'
-    )
+    parser.add_argument('--sizes', nargs='+', default=['10000x200', '100000x1000'], help='features x classes')
     args = parser.parse_args()
     sizes = [tuple(map(int, size.split('x'))) for size in args.sizes]
     rows = {f'{count:,} features, {classes:,} classes': measure(count, classes) for count, classes in sizes}
-    report('kept_features', rows, "one run each, at ResNet-18's width of 512", args.record)
+    schedule = f'one run each, 512 channels, {counted(torch.get_num_threads(), "thread")}'
+    report('kept_features', rows, schedule, args.record)
 
 
 if __name__ == '__main__':
