@@ -1,4 +1,4 @@
-"""Repeat shots: images of one object, animal or patient, which no split may part."""
+"""Repeat shots: images of one object, animal or patient, which no fold may part."""
 
 import torch
 from torch import Tensor

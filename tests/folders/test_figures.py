@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -22,6 +23,7 @@ from mmcaam.structures.model_file import ModelFile
 from support import ROOT, metrics
 
 LABELS = torch.arange(240) % 3
+RELEASED = ROOT / 'tests/released/format_1/fitted/model.pth'
 
 
 def features(signal, labels=LABELS):
@@ -130,4 +132,19 @@ def test_an_image_like_no_class_is_unknown(fitted, tmp_path):
     predictor = Predictor.load(fitted)
     ((_, pictures),) = predictor.batches([tmp_path / 'cyan.png', *fitted.parent.glob('test/red/*')], '')
     assert is_unknown(predictor.file, predictor.features(pictures)).tolist() == [True] + [False] * 6
-    assert not tells_unknown(ModelFile.load(ROOT / 'tests/released/format_1/fitted/model.pth'))
+
+
+def test_a_model_that_chose_plain_answers_as_the_plain_one(fitted):
+    file = ModelFile.load(fitted)
+    state = file.state_dict | {f'head.layer.{key}': value for key, value in file.probe['plain'].items()}
+    model = replace(file, state_dict=state | {'neck.is_plain': torch.tensor(True)}).build()
+    images = torch.randn(2, 3, SIZE, SIZE)
+    expected = torch.nn.functional.linear(model.backbone(images)[-1], **file.probe['plain'])
+    assert torch.allclose(model(images), expected)
+
+
+def test_extend_pools_as_a_released_model_did(tmp_path):
+    extended = mmcaam.extend(RELEASED, write_classes(tmp_path / 'new', dict(green=4)), tmp_path / 'run')
+    assert ModelFile.load(extended).model['neck']['mean_share'] == 0
+    assert tells_unknown(ModelFile.load(extended))
+    assert not tells_unknown(ModelFile.load(RELEASED))
