@@ -1,6 +1,5 @@
 """From what a user gives as ``--backbone`` to a backbone's config."""
 
-import json
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from mmpretrain.registry import MODELS
 
 from mmcaam.datasets.paths import user_path
 from mmcaam.models.backbones.pretrained_network import PretrainedNetwork, is_model_file
+from mmcaam.models.backbones.transformers_network import SETTINGS_FILE, published_file, vision_settings
 from mmcaam.structures.model_file import ModelFile, plain_config, require_registered_modules
 from mmcaam.utils.errors import UserError, did_you_mean
 
@@ -17,7 +17,7 @@ USUAL_SIZE = 224
 # A network that was trained on larger images, as DINOv2 was, runs at the usual size.
 LARGEST_OWN_SIZE = 384
 IMAGENET_COLOURS = dict(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
-SETTINGS_FILE, PROCESSOR_FILE = 'config.json', 'preprocessor_config.json'
+PROCESSOR_FILE = 'preprocessor_config.json'
 
 
 class Backbone(NamedTuple):
@@ -92,17 +92,17 @@ def _describe(name: str, path: Path, size: int | None) -> tuple[dict, int, dict]
 
     folder = (path if path.is_dir() else path.parent).resolve()
     source = str(folder) if path.exists() else re.sub('^hf[-_]hub:', '', name)
-    settings = _published(source, SETTINGS_FILE)
+    settings = published_file(source, SETTINGS_FILE)
     if 'architecture' in settings:
         hub_name = f'{"local-dir" if path.exists() else "hf-hub"}:{source}'
         weights = str(path.absolute()) if path.is_file() else hub_name
         return _timm(settings['architecture'], weights, settings['pretrained_cfg'], size)
-    processor = _published(source, PROCESSOR_FILE)
+    processor = published_file(source, PROCESSOR_FILE)
     colours = {key: processor.get(f'image_{key}') or usual for key, usual in IMAGENET_COLOURS.items()}
-    settings = settings.get('vision_config', settings)
     config = dict(
-        type='TransformersNetwork', settings=json.dumps(_without_labels(settings)), pretrained=source
+        type='TransformersNetwork', settings=vision_settings(settings), pretrained=source, own_feature=True
     )
+    settings = settings.get('vision_config', settings)
     return config, size or _own_size(settings.get('image_size', USUAL_SIZE)), colours
 
 
@@ -111,24 +111,16 @@ def _timm(architecture: str, weights: str, published: object, size: int | None) 
     size = size or _own_size(facts['input_size'][1])
     built_size = size if facts.get('fixed_input_size') else None
     return (
-        dict(type='TimmNetwork', architecture=architecture, size=built_size, pretrained=weights),
+        dict(
+            type='TimmNetwork',
+            architecture=architecture,
+            size=built_size,
+            pretrained=weights,
+            own_feature=True,
+        ),
         size,
         facts,
     )
-
-
-def _published(source: str, name: str) -> dict:
-    """Read one of a model's JSON files, from its folder or from Hugging Face."""
-    from huggingface_hub import hf_hub_download
-
-    if Path(source).is_dir():
-        file = Path(source, name)
-        return json.loads(file.read_bytes()) if file.exists() or name == SETTINGS_FILE else {}
-    return json.loads(Path(hf_hub_download(source, name)).read_bytes())
-
-
-def _without_labels(settings: dict) -> dict:
-    return {key: value for key, value in settings.items() if key not in ('id2label', 'label2id')}
 
 
 def _own_size(size: int) -> int:

@@ -78,6 +78,9 @@ def _patch_evidence(model: Any, inputs: Tensor) -> Tensor:
         feature = features.causal.detach().requires_grad_()
         logits = model.head((feature,))
         (gradient,) = torch.autograd.grad((logits.amax(1) - logits.mean(1)).sum(), feature)
+        if final := getattr(outputs, 'final', None):
+            pooled = outputs[0].mean((2, 3)).detach().requires_grad_()
+            (gradient,) = torch.autograd.grad(final(pooled), pooled, gradient)
     evidence = torch.einsum('nc,nchw->nhw', gradient, outputs[0])
     return (evidence - evidence.mean((1, 2), keepdim=True)).clamp(min=0)
 

@@ -76,6 +76,12 @@ class FollowsPartition(Protocol):
 
 
 @runtime_checkable
+class Describes(Protocol):
+    def stored_arguments(self) -> dict[str, Any]:
+        """Return arguments that a backbone, neck or head has looked up, and that ``model.pth`` needs."""
+
+
+@runtime_checkable
 class Imprints(Protocol):
     """A classifier layer whose ``weight`` has a row for each class, which features can stand in for."""
 
@@ -135,6 +141,17 @@ def copy_state(part: nn.Module, previous: nn.Module) -> None:
             "A step's model must be the previous step's, with more classes. Undo the change to these "
             f'in the config or in incremental.later:\n{bullet_list(names, limit=3)}'
         )
+
+
+def whole_state(model: nn.Module) -> dict[str, Tensor]:
+    """Return the state dict, with the frozen weights that upstream's ``LoRAModel`` leaves out of it."""
+    parts = (
+        ((f'{prefix}.' if prefix else '') + name, value)
+        for prefix, part in model.named_modules()
+        for name, value in _stored_tensors(part).items()
+    )
+    state = model.state_dict()
+    return state | {name: value for name, value in parts if name not in state}
 
 
 def _stored_tensors(part: nn.Module) -> dict[str, Tensor]:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -23,14 +23,26 @@ class StreamMaps(tuple[Tensor, ...]):
 
 
 class NetworkOutput(tuple[Tensor, ...]):
-    """A pretrained network's last maps (N, C, H, W), and its usual feature (N, C)."""
+    """A pretrained network's last maps (N, C, H, W), and its usual feature (N, F).
+
+    Attributes:
+        has_class_token: Whether the network attends to get that feature, by a token or in its pooling.
+        final: The layers that take a pooled vector (N, C) to a feature (N, F), if they are known.
+    """
 
     has_class_token: bool
+    final: Callable[[Tensor], Tensor] | None
 
     @classmethod
-    def of(cls, maps: Tensor, class_token: Tensor | None) -> Self:
-        output = cls([maps, maps.mean((2, 3)) if class_token is None else class_token])
-        output.has_class_token = class_token is not None
+    def of(
+        cls,
+        maps: Tensor,
+        feature: Tensor,
+        has_class_token: bool,
+        final: Callable[[Tensor], Tensor] | None = None,
+    ) -> Self:
+        output = cls([maps, feature])
+        output.has_class_token, output.final = has_class_token, final
         return output
 
 

@@ -131,7 +131,9 @@ def require_registered_modules(config: Any) -> None:
                     f'The model file names {config["type"]!r}, which is not a registered nn.Module.\n'
                     'If it is a part of your own, import the module that registers it first.'
                 )
-        config = list(config.values())
+        # The types of LoRA's targets are names of layers, and are never built.
+        skipped = 'targets' if config.get('type') == 'LoRAModel' else None
+        config = [value for key, value in config.items() if key != skipped]
     if isinstance(config, list | tuple):
         for item in config:
             require_registered_modules(item)

@@ -1,8 +1,11 @@
 """Find misspelt keys and type names, which mmengine ignores or reports without saying where they are."""
 
+import ast
 import difflib
 import inspect
+import textwrap
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 from mmengine.config import Config
@@ -30,7 +33,23 @@ def _parameters(target: Any) -> tuple[set[str], bool]:
         names |= {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
         if not any(p.kind is p.VAR_KEYWORD for p in parameters):
             return names - {'self'}, False
+        if not _passes_on(function):
+            break
     return names - {'self'}, bool(functions)
+
+
+@cache
+def _passes_on(function: Any) -> bool:
+    """Whether a constructor hands keywords to its base. One that gives them to a library takes any."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+    except (OSError, SyntaxError, TypeError):
+        return False
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return any(
+        getattr(call.func, 'attr', None) == '__init__' and any(word.arg is None for word in call.keywords)
+        for call in calls
+    )
 
 
 class Slot(NamedTuple):

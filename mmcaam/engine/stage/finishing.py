@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from mmengine.hooks import Hook
 
+from mmcaam.models.parts import Describes, whole_state
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.seeding import FINISH, seed_cpu_generators
 
@@ -35,6 +36,9 @@ def model_file(stage: Stage) -> ModelFile:
     config = cfg.model.to_dict()
     if cfg.get('data_preprocessor'):
         config.setdefault('data_preprocessor', cfg.data_preprocessor.to_dict())
+    for key in ('backbone', 'neck', 'head'):
+        if isinstance(part := getattr(stage.model, key, None), Describes):
+            config[key] |= part.stored_arguments()
     images = data.evaluation_set(evaluation_config(cfg)) if evaluates(cfg) else data.train
     content = None if data.only_prepares else stage.kept.content
     return ModelFile(
@@ -42,7 +46,7 @@ def model_file(stage: Stage) -> ModelFile:
         classes=data.classes,
         class_counts=data.seen_counts,
         preprocessing=asdict(describe_preprocessing(cfg, images)),
-        state_dict={key: value.cpu() for key, value in stage.model.state_dict().items()},
+        state_dict={key: value.detach().cpu() for key, value in whole_state(stage.model).items()},
         refits=result.refits,
         temperature=result.temperature,
         recipe=cfg.to_dict().get('fit_recipe'),

@@ -5,8 +5,10 @@ from .cbam_resnet import CBAMResNet
 from .cifar_resnet import CIFARResNet
 from .local_net import LocalNet
 from .performer_t2t_vit import PerformerT2TViT
-from .pretrained_network import RegisteredNetwork, TimmNetwork, TransformersNetwork
+from .pretrained_network import RegisteredNetwork
 from .signed_resnet import SignedResNet
+from .timm_network import TimmNetwork
+from .transformers_network import TransformersNetwork
 
 __all__ = [
     'BagNet',

@@ -1,7 +1,7 @@
 from typing import Any, Self
 
 import torch
-from mmpretrain.models import ImageClassifier
+from mmpretrain.models import GeneralizedMeanPooling, GlobalAveragePooling, ImageClassifier
 from mmpretrain.registry import MODELS
 from mmpretrain.structures import DataSample
 from torch import Tensor, nn
@@ -11,11 +11,16 @@ from mmcaam.structures import Batch
 from mmcaam.utils.errors import UserError
 
 from ..attention import attention_maps
+from ..backbones.pretrained_network import PretrainedNetwork
 from ..encoding import encode
 from ..heads import StreamHead
 from ..losses import Iteration
 from ..losses.terms import build_terms
+from ..necks import CaaMNeck, ModulatedAttention
 from ..parts import FollowsProgress, parts_of
+
+# These take maps, and would fail on a pretrained network's feature.
+MAP_NECKS = (CaaMNeck, GeneralizedMeanPooling, GlobalAveragePooling, ModulatedAttention)
 
 
 @MODELS.register_module()
@@ -75,6 +80,8 @@ class CausalClassifier(ImageClassifier):
                 "model.head.loss is for upstream's ImageClassifier. In CausalClassifier, put "
                 "dict(type='UpstreamTerm', loss=...) in model.losses."
             )
+        if isinstance(self.backbone, PretrainedNetwork) and self.with_neck:
+            self.backbone.gives_maps_alone = any(isinstance(part, MAP_NECKS) for part in self.neck.modules())
         self.losses = build_terms(losses, self.head.num_classes)
         self.intervention = MODELS.build(intervention) if intervention else None
         # The runner keeps these two up to date.

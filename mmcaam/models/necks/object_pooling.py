@@ -45,21 +45,29 @@ class ObjectPooling(nn.Module):
         centre = _bell(maps)
         if outputs.has_class_token:
             causal = functional.normalize(
-                functional.normalize(mixed) + PATCH_SHARE * _pooled(maps, centre**2)
+                functional.normalize(mixed) + PATCH_SHARE * _as_feature(_pooled(maps, centre**2), outputs)
             )
         else:
             # Squares let a small object outweigh a wide, faint background.
             squares = _pooled(maps * maps.abs(), (centre * maps.norm(dim=1, keepdim=True) + 1e-12).sqrt())
-            causal = functional.normalize(squares / (squares.abs() + 1e-6).sqrt())
+            causal = _as_feature(functional.normalize(squares / (squares.abs() + 1e-6).sqrt()), outputs)
             if self.mean_share:
                 causal = functional.normalize(causal + self.mean_share * functional.normalize(mixed))
         # A single cell is all middle.
-        confounder = _pooled(maps, (1 - centre) ** 2 + 1e-6)
+        confounder = _as_feature(_pooled(maps, (1 - centre) ** 2 + 1e-6), outputs)
         if self.stream == 'auto':
             chosen = torch.where(self.is_plain, mixed, causal)
         else:
             chosen = dict(zip(STREAMS, (causal, confounder, mixed), strict=True))[self.stream]
         return StreamMaps.of([chosen], confounder, mixed)
+
+
+def _as_feature(units: Tensor, outputs: NetworkOutput) -> Tensor:
+    """Take unit vectors through the network's final layers, at the length that those are used to."""
+    if outputs.final is None:
+        return units
+    lengths = outputs[0].float().mean((2, 3)).norm(dim=1, keepdim=True)
+    return functional.normalize(outputs.final(lengths * units).float())
 
 
 def _bell(maps: Tensor) -> Tensor:

@@ -1,0 +1,83 @@
+from pathlib import Path
+from typing import Any
+
+from mmpretrain.registry import MODELS
+from torch import Tensor
+
+from mmcaam.structures.features import NetworkOutput
+from mmcaam.utils.errors import UserError
+
+from .pretrained_network import PretrainedNetwork, as_maps, filled, has_extra_tokens
+
+# These read other files, or make another kind of model.
+REFUSED_ARGUMENTS = (
+    'cache_dir', 'checkpoint_path', 'features_only', 'num_classes', 'pretrained_cfg', 'pretrained_cfg_overlay'
+)  # fmt: skip
+
+
+@MODELS.register_module()
+class TimmNetwork(PretrainedNetwork):
+    """One of timm's architectures.
+
+    Args:
+        architecture: Its name, such as ``resnet18``.
+        size: The images' edge, for an architecture that is built for one.
+        pretrained: Also a name that ``timm.create_model`` takes, or a file of weights.
+        arguments: Any others of the architecture, such as ``drop_path_rate``.
+    """
+
+    def __init__(
+        self,
+        architecture: str,
+        size: int | None = None,
+        pretrained: str | None = None,
+        own_feature: bool = False,
+        **arguments: Any,
+    ) -> None:
+        import timm  # Slow to import, and only needed here.
+
+        super().__init__(pretrained, own_feature)
+        if architecture not in timm.list_models():
+            raise UserError(f'timm has no architecture {architecture!r}. Check the name, or upgrade timm.')
+        if refused := [name for name in arguments if name in REFUSED_ARGUMENTS]:
+            raise UserError(
+                f'TimmNetwork does not take {refused[0]}. Remove it, and give weights as pretrained.'
+            )
+        self.architecture = architecture
+        self.arguments: dict[str, Any] = (
+            dict(num_classes=0) | (dict(img_size=size) if size else {}) | arguments
+        )
+        self.network = timm.create_model(architecture, **self.arguments)
+
+    def published_weights(self, source: str) -> dict[str, Tensor]:
+        import timm
+
+        # Some architectures' published weights have a format of their own, which a user's file has not.
+        local = dict(file=source, custom_load=False)
+        name, overlay = (self.architecture, local) if Path(source).is_file() else (source, None)
+        model = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **self.arguments)
+        return model.state_dict()
+
+    def last_layer(self, images: Tensor) -> Tensor:
+        output = self.network.forward_features(images)
+        return output.permute(0, 3, 1, 2) if self._has_channels_last else output
+
+    def own_output(self, images: Tensor) -> NetworkOutput:
+        from timm.models.pit import PoolingVisionTransformer
+
+        if isinstance(self.network, PoolingVisionTransformer):
+            # Its last layer holds only the class token.
+            last, (maps,) = self.network.forward_intermediates(images, indices=1)
+            return NetworkOutput.of(maps, self._head(last), True, self.network.norm)
+        last = self.last_layer(images)
+        attends = has_extra_tokens(last) or getattr(self.network, 'attn_pool', None) is not None
+        return NetworkOutput.of(
+            as_maps(last), self._head(last), attends, lambda vectors: self._head(filled(last, vectors))
+        )
+
+    @property
+    def _has_channels_last(self) -> bool:
+        return getattr(self.network, 'output_fmt', '') == 'NHWC'
+
+    def _head(self, last: Tensor) -> Tensor:
+        return self.network.forward_head(last.permute(0, 2, 3, 1) if self._has_channels_last else last)

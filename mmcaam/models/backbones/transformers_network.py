@@ -1,0 +1,127 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmpretrain.registry import MODELS
+from torch import Tensor, nn
+
+from mmcaam.structures.features import NetworkOutput
+from mmcaam.utils.errors import UserError, bullet_list
+
+from .pretrained_network import PretrainedNetwork, as_maps, filled, has_extra_tokens
+
+# transformers would fetch and run code that these name.
+CODE_SETTINGS = ('auto_map', 'implementation', 'quantization_config', 'trust_remote_code')
+SETTINGS_FILE = 'config.json'
+
+
+@MODELS.register_module()
+class TransformersNetwork(PretrainedNetwork):
+    """One of the image models that ship with transformers. Code from a model's repository is never run.
+
+    Args:
+        settings: Its ``config.json``, as text. By default that of ``pretrained``, with ``own_feature`` on.
+        pretrained: Also a Hugging Face name, or a folder that ``save_pretrained`` wrote.
+    """
+
+    def __init__(
+        self, settings: str | None = None, pretrained: str | None = None, own_feature: bool | None = None
+    ) -> None:
+        from transformers import AutoConfig, AutoModel  # Slow to import, and only needed here.
+
+        super().__init__(pretrained, settings is None if own_feature is None else own_feature)
+        if settings is None:
+            if pretrained is None:
+                raise UserError('TransformersNetwork needs pretrained: a Hugging Face name, or a folder.')
+            settings = vision_settings(published_file(pretrained, SETTINGS_FILE))
+        self.settings = settings
+        config = AutoConfig.for_model(**json.loads(settings, object_hook=_without_code))
+        self.is_masked = self.own_feature and config.model_type == 'vit_mae'
+        if self.is_masked:
+            config.mask_ratio = 0.0
+        self.network = AutoModel.from_config(config, trust_remote_code=False).float()
+        _drop_pooler(self.network)
+
+    def stored_arguments(self) -> dict[str, Any]:
+        return dict(settings=self.settings, own_feature=self.own_feature)
+
+    def published_weights(self, source: str) -> dict[str, Tensor]:
+        from transformers.utils import logging
+
+        # It would list the classifier's weights as unused, at every load.
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        model, report = type(self.network).from_pretrained(
+            source, config=self.network.config, output_loading_info=True
+        )
+        _drop_pooler(model)
+        weights = model.state_dict()
+        # A mask token takes no part in seeing whole images.
+        if missing := sorted(
+            key for key in report['missing_keys'] if key in weights and 'mask_token' not in key
+        ):
+            raise UserError(
+                f'{source} lacks these weights, which would stay random. Get the whole model again:\n'
+                + bullet_list(missing)
+            )
+        return weights
+
+    def last_layer(self, images: Tensor) -> Tensor:
+        return self.network(pixel_values=images).last_hidden_state
+
+    def own_output(self, images: Tensor) -> NetworkOutput:
+        arguments = {}
+        if self.is_masked:
+            # ViT-MAE sorts its patches by this noise, even if it keeps them all.
+            count = (images.shape[2] // self.network.config.patch_size) ** 2
+            arguments['noise'] = torch.arange(count, device=images.device).float().expand(len(images), -1)
+        output = self.network(pixel_values=images, **arguments)
+        last, maps = output.last_hidden_state, as_maps(output.last_hidden_state)
+        if (feature := getattr(output, 'pooler_output', None)) is None:
+            feature = last[:, 0] if has_extra_tokens(last) else maps.mean((2, 3))
+        attends = has_extra_tokens(last) or hasattr(self._tower, 'head')
+        return NetworkOutput.of(maps, feature.flatten(1), attends, lambda vectors: self._final(last, vectors))
+
+    @property
+    def _tower(self) -> Any:
+        return getattr(self.network, 'vision_model', self.network)
+
+    def _final(self, last: Tensor, vectors: Tensor) -> Tensor:
+        """Apply what lies between the last hidden state and ``pooler_output``, which has no common name."""
+        tower = self._tower
+        if hasattr(tower, 'head'):  # SigLIP
+            return tower.head(filled(last, vectors))
+        if hasattr(tower, 'post_layernorm') and has_extra_tokens(last):  # CLIP
+            return tower.post_layernorm(vectors)
+        if hasattr(getattr(tower, 'pooler', None), 'layernorm'):  # BEiT
+            return tower.pooler(filled(last, vectors))
+        if hasattr(tower, 'layernorm') and last.ndim == 4:  # ConvNeXt
+            return tower.layernorm(vectors)
+        return vectors
+
+
+def published_file(source: str, name: str) -> dict:
+    """Read one of a model's JSON files, from its folder or from Hugging Face."""
+    from huggingface_hub import hf_hub_download
+
+    if Path(source).is_dir():
+        file = Path(source, name)
+        return json.loads(file.read_bytes()) if file.exists() or name == SETTINGS_FILE else {}
+    return json.loads(Path(hf_hub_download(source, name)).read_bytes())
+
+
+def vision_settings(published: dict) -> str:
+    """Return the image tower's part of a ``config.json``, as text and without class names."""
+    own = published.get('vision_config', published)
+    return json.dumps({key: value for key, value in own.items() if key not in ('id2label', 'label2id')})
+
+
+def _without_code(settings: dict) -> dict:
+    return {key: value for key, value in settings.items() if not any(word in key for word in CODE_SETTINGS)}
+
+
+def _drop_pooler(network: nn.Module) -> None:
+    """A classifier's checkpoint has no weights for ViT's pooler, which would be drawn anew each time."""
+    if hasattr(getattr(network, 'pooler', None), 'dense'):
+        network.pooler = None  # type: ignore[assignment]
