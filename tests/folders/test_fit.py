@@ -62,6 +62,16 @@ def test_a_second_run_takes_its_features_from_the_cache(data, flags, tmp_path, m
     assert sum(seen) - first == first - 37
 
 
+@pytest.mark.parametrize('obstacle', ['cache', 'cache/features.sqlite'], ids=['unwritable', 'corrupt'])
+def test_a_broken_cache_is_passed_over(fitted, data, flags, tmp_path, monkeypatch, capsys, obstacle):
+    (tmp_path / obstacle).parent.mkdir(exist_ok=True)
+    (tmp_path / obstacle).write_text('something else' * 100)
+    monkeypatch.setenv('MMCAAM_CACHE', str(tmp_path / 'cache'))
+    command('fit', data, *flags)
+    assert capsys.readouterr().err.count('so this run does without it') == 1
+    assert same_weights(fitted.parent, tmp_path / 'run')
+
+
 @pytest.mark.parametrize('method', ['plain', 'caam', 'tde', 'caam+tde'])
 def test_each_method_does_its_own_part(data, flags, tmp_path, method):
     command('fit', data, *flags, '--method', method)
