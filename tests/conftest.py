@@ -15,9 +15,6 @@ from folder_support import SIZE, write_backbone, write_classes
 from mmcaam.datasets.paths import data_path
 from support import rendering_figures, small_config, steps_config, train
 
-# Every stage ends with a collection, which need not walk through all that was imported.
-gc.freeze()
-
 settings.register_profile('quick', derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile('quick')
 
@@ -27,6 +24,13 @@ def _same_start():
     init_default_scope('mmpretrain')
     torch.manual_seed(0)
     np.random.seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _short_collections():
+    """Stages and data sets collect garbage, and need not walk through what earlier tests imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope='session', autouse=True)

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from mmpretrain.datasets import BaseDataset
 
+LONG_LIST = 5000
+
 
 class SampleList(BaseDataset):
     """Samples before any transform: a ``gt_label``, and an ``img`` or an ``img_path``."""
@@ -14,8 +16,8 @@ class SampleList(BaseDataset):
     def __init__(self, samples: list[dict[str, Any]], classes: Sequence[str], pipeline: Sequence) -> None:
         self._samples = samples
         self.is_in_memory = bool(samples) and 'img' in samples[0]
-        # Workers would otherwise each come to hold a copy of a long list.
-        serialize = bool(samples) and not self.is_in_memory
+        # Workers would otherwise each come to hold a copy of a long list. It costs a garbage collection.
+        serialize = len(samples) > LONG_LIST and not self.is_in_memory
         super().__init__('', classes=tuple(classes), pipeline=pipeline, serialize_data=serialize)
 
     def load_data_list(self) -> list[dict[str, Any]]:
