@@ -119,6 +119,7 @@ def test_weights_of_another_model_are_not_tested(finished_run, tmp_path):
         main(['test', str(config), str(work_dir / 'plain/model.pth'), '--work-dir', str(tmp_path)])
 
 
+@pytest.mark.slow
 def test_the_script_prints_no_traceback():
     missing = CONFIGS / 'caam/tiny_caam_scene.py'
     result = python(ROOT / 'tools/train.py', missing, check=False)

@@ -16,6 +16,7 @@ from mmcaam.visualization.contact_sheet import CAPTION, GAP, TILE
 from support import ROOT, metrics, refusal, rendering_figures, run, train, write_folders
 
 
+@pytest.mark.slow
 def test_a_two_line_config_trains(tmp_path, real_data, monkeypatch):
     monkeypatch.setenv('MMCAAM_DATA', str(data_path('').resolve()))
     lines = "_base_ = 'mmcaam::caam/tiny_caam_scenes.py'", 'train_cfg = dict(max_epochs=3)'

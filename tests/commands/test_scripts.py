@@ -13,6 +13,7 @@ def evaluate(config, checkpoint, work_dir, *flags):
 
 
 @pytest.mark.parametrize('tools', [ROOT / 'tools', UPSTREAM_TOOLS], ids=['ours', 'mmpretrain'])
+@pytest.mark.slow
 def test_the_paper_config_trains_through_a_partition_update(tmp_path, monkeypatch, tools):
     write_nico_subset(tmp_path)
     monkeypatch.setenv('MMCAAM_DATA', str(tmp_path))
@@ -71,6 +72,7 @@ def test_help_imports_nothing_heavy():
     assert python('-c', script).stdout == '[]\n'
 
 
+@pytest.mark.slow
 def test_in_the_demo_caam_is_20_points_above_the_plain_model(tmp_path, capsys):
     main(['demo', '--out', str(tmp_path)])
     plain, caam = (metrics(tmp_path / name)['accuracy/top1'] for name in ('plain', 'caam'))

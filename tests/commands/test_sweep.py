@@ -39,6 +39,7 @@ def test_configs_variants_and_seeds_make_a_table(tmp_path, capsys):
         sweep(config, '--out', out, '--seeds', 3, '--metrics', 'accuracy/top')
 
 
+@pytest.mark.slow
 def test_tuning_in_two_jobs_never_reads_the_test_set(tmp_path):
     config = baseline_config(
         tmp_path, 'cbam', "test_dataloader['dataset'].update(type='NICO', data_root='absent')"

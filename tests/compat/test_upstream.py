@@ -70,6 +70,7 @@ def test_config_text_is_formatted_once_and_follows_changes():
     assert cached.pretty_text == plain.pretty_text
 
 
+@pytest.mark.slow
 def test_mmpretrain_fails_to_import_beside_transformers_5(tmp_path):
     """An empty module stands in for transformers 5, which lacks names that mmpretrain imports."""
     for name, version in (('transformers', '5.0.0'), ('pycocotools', '2.0.0')):

@@ -10,7 +10,7 @@ import pytest
 
 from support import ROOT, evaluate, free_port, logs, metrics, on_cpu_only, refusal, run, small_config
 
-pytestmark = on_cpu_only
+pytestmark = [on_cpu_only, pytest.mark.slow]
 
 FAULT = """
 import os

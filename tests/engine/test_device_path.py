@@ -142,6 +142,7 @@ def test_a_set_too_large_for_the_device_trains_alike(finished_run, tmp_path, mon
 
 
 @on_cpu_only
+@pytest.mark.slow
 def test_compiled_training_has_one_graph_and_the_same_result(tmp_path, monkeypatch):
     counter, compile_ = CompileCounter(), torch.compile
     monkeypatch.setattr(torch, 'compile', lambda model: compile_(model, backend=counter, fullgraph=True))
@@ -153,6 +154,7 @@ def test_compiled_training_has_one_graph_and_the_same_result(tmp_path, monkeypat
 
 
 @on_cpu_only
+@pytest.mark.slow
 def test_compiled_caam_keeps_its_streams(finished_run, tmp_path):
     train(finished_run[0], tmp_path, 'compile.backend=eager')
     assert same_weights(tmp_path, finished_run[1])

@@ -20,7 +20,7 @@ from support import (
     steps_config,
 )
 
-pytestmark = on_cpu_only
+pytestmark = [on_cpu_only, pytest.mark.slow]
 
 RECORDER = """
 import torch

@@ -10,7 +10,7 @@ import pytest
 
 from support import long_tail_config, metrics, on_cpu_only, same_weights, small_config, steps_config, train
 
-pytestmark = on_cpu_only
+pytestmark = [on_cpu_only, pytest.mark.slow]
 
 KILLS = 7
 # Children start with the imports done, so that the kills fall in the run itself.

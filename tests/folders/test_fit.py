@@ -185,6 +185,7 @@ def test_names_and_paths_stay_out_of_the_config_language(backbone, tmp_path):
     assert json.loads((out / 'train.json').read_text())['metainfo']['classes'] == sorted(names.values())
 
 
+@pytest.mark.slow
 def test_the_default_backbone_tells_real_photos_apart(real_data, tmp_path):
     photos, labels, names = read_cifar(100, 'train', data_path('cifar100'), download=False)
     for name in ('bus', 'tiger', 'tulip'):
