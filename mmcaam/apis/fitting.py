@@ -19,11 +19,12 @@ from .messages import counted, tell
 from .outputs import REPORT_FILE, check_folder, writing_to
 from .recipe import DEFAULT_BACKBONE, NamedPrior, Recipe, parse_prior
 from .recipe_config import CONFIG_FILE, FOLDER_VARIABLE, TRAIN_LIST, VAL_LIST, Job, config_text
+from .suspects import SUSPECTS_FILE
 
 HELD_OUT_SHARE = 0.15
 # One for each of CaaM's splits.
 FEWEST_TO_FINE_TUNE = 4
-RUN_FILES = (MODEL_FILE, CONFIG_FILE, TRAIN_LIST, VAL_LIST, METRICS_FILE, REPORT_FILE, POINTER)
+RUN_FILES = (MODEL_FILE, CONFIG_FILE, TRAIN_LIST, VAL_LIST, METRICS_FILE, REPORT_FILE, SUSPECTS_FILE, POINTER)
 
 
 def fit(

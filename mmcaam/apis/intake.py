@@ -25,6 +25,7 @@ from mmcaam.utils.errors import UserError, bullet_list
 from .messages import MAX_LISTED, counted, tell, tell_skipped
 
 MAX_CLASSES = 5000
+MAX_IMAGES_TIMES_CLASSES = 500_000_000
 MAX_CLASSES_SHOWN = 100
 LIST_ADVICE = 'Give --images the folder that its paths start from, or --path-column the column that has them'
 
@@ -135,6 +136,11 @@ def take_in(
     pictures['use'] = _part_to_measure(_read(val, reading, out), 'val') if val else []
     listed = class_names(pictures['train'], known_classes)
     _check_classes(data, list(listed.values()))
+    if (count := len(pictures['train'])) * len(listed) > MAX_IMAGES_TIMES_CLASSES:
+        raise UserError(
+            f'{data} has {count:,} training images in {len(listed):,} classes. With so many classes the '
+            f'limit is {MAX_IMAGES_TIMES_CLASSES // len(listed):,} images. Use fewer, or train from a config.'
+        )
     _tell_classes(pictures['train'], listed, len(known_classes))
     faults, identities = survey_images([picture.path for part in pictures.values() for picture in part])
     tell_skipped(faults.values())

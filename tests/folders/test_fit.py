@@ -72,6 +72,24 @@ def test_a_broken_cache_is_passed_over(fitted, data, flags, tmp_path, monkeypatc
     assert same_weights(fitted.parent, tmp_path / 'run')
 
 
+@pytest.mark.parametrize(
+    ('images', 'classes', 'message'), [(5001, 5001, 'limit of 5,000'), (100_001, 5000, 'is 100,000 images')]
+)
+def test_a_list_past_the_limits_is_refused_before_any_image_is_read(
+    tmp_path, flags, images, classes, message
+):
+    rows = ''.join(f'{row}.jpg,class {row % classes}\n' for row in range(images))
+    (tmp_path / 'list.csv').write_text(f'path,label\n{rows}')
+    assert message in refused('fit', tmp_path / 'list.csv', *flags)
+
+
+def test_a_corrected_list_of_suspects_is_not_overwritten(data, flags, tmp_path):
+    (tmp_path / 'run').mkdir()
+    (tmp_path / 'run/suspects.csv').write_text('mine')
+    assert 'suspects.csv' in refused('fit', data, *flags)
+    assert (tmp_path / 'run/suspects.csv').read_text() == 'mine'
+
+
 @pytest.mark.parametrize('method', ['plain', 'caam', 'tde', 'caam+tde'])
 def test_each_method_does_its_own_part(data, flags, tmp_path, method):
     command('fit', data, *flags, '--method', method)

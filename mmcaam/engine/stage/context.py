@@ -133,7 +133,7 @@ class Stage:
             self.data.for_feature_pass(phase),
             loader.get('batch_size', 1),
             loader.get('num_workers', 0),
-            self._cache if is_own and self._is_frozen else extract_streams,
+            FeatureCache(self.model, self.cfg.model) if is_own and self._is_frozen else extract_streams,
         )
 
     def labelled(self, features: Features) -> Labelled:
@@ -184,10 +184,6 @@ class Stage:
     @property
     def _is_frozen(self) -> bool:
         return is_fitted_only(self.cfg) and bool(self.cfg.model.get('freeze_backbone'))
-
-    @cached_property
-    def _cache(self) -> FeatureCache:
-        return FeatureCache(self.model, self.cfg.model)
 
     @cached_property
     def _final_features(self) -> Features:
