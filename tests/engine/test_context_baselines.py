@@ -44,6 +44,7 @@ TWENTY_GROUPS = ('model.losses.classify.num_splits=20', 'train_dataloader.sample
     ],
     ids=lambda value: value if isinstance(value, str) else '',
 )
+@pytest.mark.slow
 def test_the_defining_part_changes_the_model(tmp_path, name, small, without):
     config = baseline_config(tmp_path, name)
     train(config, tmp_path / 'with', *small)

@@ -13,7 +13,7 @@ from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.engine.hooks.exact_resume_hook import ExactResumeHook
 from support import ROOT, logs, metrics, on_cpu_only, same_weights, small_config, steps_config, train
 
-pytestmark = on_cpu_only
+pytestmark = [on_cpu_only, pytest.mark.slow]
 
 WITH_WORKERS = """
 data_preprocessor = dict(augments=[])
@@ -58,7 +58,6 @@ def test_stopped_before_any_file_is_committed(finished_run, tmp_path, commit):
     assert metrics(tmp_path) == metrics(unbroken)
 
 
-@pytest.mark.slow
 def test_killed_by_a_signal_and_moved(finished_run, tmp_path):
     config, unbroken = finished_run
     command = [sys.executable, ROOT / 'tools/train.py', config, '--work-dir', tmp_path / 'here']
@@ -74,7 +73,6 @@ def test_killed_by_a_signal_and_moved(finished_run, tmp_path):
     assert (moved / 'epoch_1.pth').stat().st_mtime_ns == written
 
 
-@pytest.mark.slow
 def test_with_persistent_workers_that_augment(tmp_path):
     config = small_config(tmp_path, WITH_WORKERS)
     train(config, tmp_path / 'unbroken')
@@ -110,7 +108,6 @@ def test_a_finished_run_resumes_for_more_epochs(finished_run, tmp_path):
     assert "keeps the checkpoint's schedule" in logs(work_dir)
 
 
-@pytest.mark.slow
 def test_killed_by_a_signal_in_the_second_incremental_step(dde_run, tmp_path):
     config, unbroken = dde_run
     with subprocess.Popen(

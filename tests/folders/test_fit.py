@@ -75,6 +75,7 @@ def test_a_broken_cache_is_passed_over(fitted, data, flags, tmp_path, monkeypatc
 @pytest.mark.parametrize(
     ('images', 'classes', 'message'), [(5001, 5001, 'limit of 5,000'), (100_001, 5000, 'is 100,000 images')]
 )
+@pytest.mark.slow
 def test_a_list_past_the_limits_is_refused_before_any_image_is_read(
     tmp_path, flags, images, classes, message
 ):
