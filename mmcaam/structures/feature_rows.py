@@ -64,6 +64,11 @@ class FeatureRows:
         )
 
     def sample(self, per_class: int, generator: torch.Generator) -> Self:
-        order = torch.randperm(len(self.labels), generator=generator)
-        by_class = order[self.labels[order].argsort(stable=True)].split(self.labels.bincount().tolist())
-        return self.take(torch.cat([rows[:per_class] for rows in by_class]).sort().values)
+        return self.take(draw_by_class(self.labels, per_class, generator).sort().values)
+
+
+def draw_by_class(labels: Tensor, per_class: int, generator: torch.Generator) -> Tensor:
+    """Return up to ``per_class`` random rows of each class in ``labels`` (N,), class by class."""
+    order = torch.randperm(len(labels), generator=generator)
+    by_class = order[labels[order].argsort(stable=True)].split(labels.bincount().tolist())
+    return torch.cat([rows[:per_class] for rows in by_class])

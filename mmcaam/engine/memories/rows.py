@@ -10,7 +10,7 @@ from mmcaam.causal.backdrops import describe_backdrop
 from mmcaam.datasets.images import reading_pool
 from mmcaam.datasets.inspection import columns
 from mmcaam.structures import Features
-from mmcaam.structures.feature_rows import BACKDROP_WIDTH, FeatureRows
+from mmcaam.structures.feature_rows import BACKDROP_WIDTH, FeatureRows, draw_by_class
 from mmcaam.utils.progress import with_progress
 
 if TYPE_CHECKING:
@@ -42,10 +42,8 @@ def _group_number(group: object) -> int:
 
 def _backdrops(data: 'StageData', labels: Tensor) -> Tensor:
     images, counts = data.plain_train, labels.bincount()
-    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(0))
-    by_class = order[labels[order].argsort(stable=True)].split(counts.tolist())
     each = max(LOOKED_AT // int(counts.count_nonzero()), FEWEST_LOOKED_AT)
-    chosen = torch.cat([rows[:each] for rows in by_class]).tolist()
+    chosen = draw_by_class(labels, each, torch.Generator().manual_seed(0)).tolist()
     backdrops = torch.full((len(labels), BACKDROP_WIDTH), torch.nan, dtype=torch.half)
     with reading_pool() as pool:
         described = pool.map(lambda row: describe_backdrop(images[row]['inputs']), chosen)
