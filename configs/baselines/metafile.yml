@@ -546,3 +546,6 @@ Models:
     Dataset: ContextScenes
     Metrics:
       Top 1 Accuracy: 61.3
+- Name: tiny_vit_scenes
+  In Collection: mmcaam baselines
+  Config: configs/baselines/tiny_vit_scenes.py

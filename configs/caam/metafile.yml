@@ -12,12 +12,18 @@ Models:
 - Name: resnet18_caam_imagenet9
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_imagenet9.py
+- Name: resnet18_caam_neck_office
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_neck_office.py
 - Name: resnet18_caam_nico
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_nico.py
 - Name: resnet18_caam_office
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_office.py
+- Name: resnet18_caam_probe_office
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_probe_office.py
 - Name: resnet50_caam_neck_waterbirds
   In Collection: CaaM
   Config: configs/caam/resnet50_caam_neck_waterbirds.py
@@ -60,3 +66,6 @@ Models:
 - Name: tiny_caam_scenes_mild
   In Collection: CaaM
   Config: configs/caam/tiny_caam_scenes_mild.py
+- Name: tiny_vit_caam_scenes
+  In Collection: CaaM
+  Config: configs/caam/tiny_vit_caam_scenes.py

@@ -6,7 +6,9 @@ _base_.stages.plain.model.backbone = dict(_base_.model.backbone, type='CBAMResNe
 _base_.stages.plain.model.backbone.pop('caam_blocks')
 stages = dict(plain=dict(model=dict(head=dict(in_channels=48))))
 
-model = dict(losses=dict(mixed=dict(rows='uniform')), intervention=None)
+model = dict(
+    neck=dict(type='GlobalAveragePooling'), losses=dict(mixed=dict(rows='uniform')), intervention=None
+)
 train_dataloader = dict(sampler=dict(uniform_share=0.5))
 # As in the paper: from a fifth of the schedule on, after every tenth.
 custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=6, interval=3)]

@@ -20,7 +20,8 @@ stages = dict(
 )
 
 model = dict(
-    backbone=dict(type='CaaMResNet', caam_blocks=1),
+    backbone=dict(type='CaaMResNet', caam_blocks=1, out_indices=(0, 1)),
+    neck=dict(type='FocusedPooling'),
     head=dict(type='InvariantHead', num_splits=4),
     losses=dict(
         splits=dict(type='SplitRiskTerm', loss_weight=1 / 4),
@@ -35,4 +36,4 @@ custom_hooks = [dict(type='PartitionHook', search=dict(type='RankedSearch'))]
 # With the first stage's epochs, as many images as the baseline sees.
 train_cfg = dict(max_epochs=31)
 # Two cross-entropies train the backbone, so it takes a lower rate than the baseline.
-optim_wrapper = dict(optimizer=dict(lr=0.15))
+optim_wrapper = dict(optimizer=dict(lr=0.075))

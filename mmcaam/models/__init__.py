@@ -53,7 +53,7 @@ from .losses import (
     UpstreamTerm,
     WeightVarianceTerm,
 )
-from .necks import CaaMNeck, ModulatedAttention, ObjectPooling
+from .necks import CaaMNeck, FocusedPooling, ModulatedAttention, ObjectPooling
 from .parts import Setup, copy_state
 
 # Its first name, which terms may still use.
@@ -84,6 +84,7 @@ __all__ = [
     'CrossEntropyTerm',
     'EqualizationTerm',
     'FeatureDistillationTerm',
+    'FocusedPooling',
     'GroupDROTerm',
     'IRMTerm',
     'InvariantHead',

@@ -56,7 +56,7 @@ def _class_activations(model: Any, inputs: Tensor) -> dict[str, Tensor]:
         )
 
     def pool(maps: Tensor) -> Tensor:
-        return maps.mean((2, 3)) if neck is None else neck((maps,))[-1]
+        return maps.mean((2, 3)) if neck is None else neck((*outputs[:-1], maps))[-1]
 
     def classify(maps: Tensor) -> Tensor:
         return model.head((pool(maps),))

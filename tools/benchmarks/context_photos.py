@@ -1,58 +1,101 @@
-"""Train a pretrained ResNet-18, plain and with CaaM, on biased Office-Caltech and on BAR."""
+"""Train on a pretrained ResNet-18, plain and with CaaM's parts, on biased Office-Caltech and on BAR."""
 
 from argparse import Namespace
 
 from records import Row, figure, report
-from runs import NO_CHECKPOINTS, Run, described, finish_all, report_runs, run_parser
+from runs import (
+    AVERAGE_POOLING,
+    NO_CHECKPOINTS,
+    NO_CONTEXT_STREAM,
+    ON_VALIDATION,
+    RANDOM_PARTITION,
+    SWAP,
+    Run,
+    described,
+    finish_all,
+    report_runs,
+    run_parser,
+    varied,
+)
 
 from mmcaam.datasets.context_groups import CONTEXT_GROUPS
 
 METHODS = {'Plain': 'baselines/resnet18_ce', 'CaaM': 'caam/resnet18_caam'}
-RATES = (3e-5, 1e-4, 3e-4)
+TRIALS = {
+    'as shipped': (),
+    'crops from 8%': ('train_dataloader.dataset.pipeline.1.crop_ratio_range=(0.08,1.0)',),
+    'last stage trains': (
+        'model.backbone.frozen_stages=3',
+        'optim_wrapper.paramwise_cfg.custom_keys.backbone.lr_mult=0.01',
+    ),
+}
+INVARIANT_LOSS = (
+    'model.head.type=InvariantHead',
+    'model.head.with_mixed=False',
+    'model.losses.splits.type=SplitRiskTerm',
+    'model.losses.splits.loss_weight=0.25',
+    'model.losses.variance.type=WeightVarianceTerm',
+    'model.losses.variance.loss_weight=5e4',
+)
 # Each data set's schedule and columns.
 TABLES = {
     'office': (
-        '10 epochs at 128 pixels',
+        '10 epochs',
         {'all': 'accuracy/top1', **{group: f'context/{group}' for group in CONTEXT_GROUPS}},
     ),
-    'bar': ('4 epochs at 128 pixels', {'over images': 'accuracy/top1', 'over classes': 'accuracy/balanced'}),
+    'bar': ('4 epochs', {'over images': 'accuracy/top1', 'over classes': 'accuracy/balanced'}),
 }
 
 
-def run_of(method: str, data: str, rate: float, seed: int, args: Namespace) -> Run:
-    options = (f'optim_wrapper.optimizer.lr={rate}', *NO_CHECKPOINTS)
-    folder = args.out / data / f'{method}_{rate}/seed_{seed}'
-    return Run(f'{METHODS[method]}_{data}.py', folder, seed, options, args.amp)
+def runs_of(stem: str, data: str, args: Namespace) -> list[Run]:
+    # The last epoch's validation would choose nothing.
+    options = (*NO_CHECKPOINTS, *(f'val_{key}=None' for key in ('dataloader', 'cfg', 'evaluator')))
+    folder = args.out / data / stem.rpartition('/')[2]
+    return [Run(f'{stem}_{data}.py', folder / f'seed_{seed}', seed, options, args.amp) for seed in args.seeds]
 
 
-def chosen_rates(args: Namespace) -> dict[str, float]:
-    """Every method tries the same rates, and takes the best on Office-Caltech's validation photos."""
-    trials = {method: [run_of(method, 'office', rate, 0, args) for rate in RATES] for method in METHODS}
-    finish_all(trials.values(), args.jobs)
-    found = {
-        method: dict(zip(RATES, map(Run.validation_accuracy, runs), strict=True))
-        for method, runs in trials.items()
+def tune(args: Namespace) -> None:
+    """Give both methods the same trials, on Office-Caltech's validation photos."""
+    runs = {
+        (method, trial): varied(runs_of(stem, 'office', args), f'{method} {trial}', (*options, ON_VALIDATION))
+        for method, stem in METHODS.items()
+        for trial, options in TRIALS.items()
     }
+    finish_all(runs.values(), args.jobs)
+    scores = {key: figure([run.metrics()['accuracy/top1'] for run in own]) for key, own in runs.items()}
+    rows = {method: Row({trial: scores[method, trial] for trial in TRIALS}, args.seeds) for method in METHODS}
+    report('context_photos_tuning', rows, described('10 epochs, validation accuracy', args), args.record)
+
+
+def rows_of(data: str, args: Namespace) -> dict[str, list[Run]]:
+    plain, caam = (runs_of(stem, data, args) for stem in METHODS.values())
     rows = {
-        method: Row({f'rate {rate:g}': figure([score]) for rate, score in scores.items()}, [0])
-        for method, scores in found.items()
+        'Plain': plain,
+        '+ sampler, on the learned partition': varied(caam, 'average', AVERAGE_POOLING, retrain=False),
+        '+ focus': varied(caam, 'no context stream', NO_CONTEXT_STREAM, retrain=False),
+        '+ context stream: CaaM': caam,
+        'CaaM, random partition': varied(caam, 'random', RANDOM_PARTITION),
     }
-    report('context_photos_tuning', rows, described('validation accuracy', args), args.record)
-    return {method: max(scores, key=scores.__getitem__) for method, scores in found.items()}
+    if data == 'bar':
+        return rows
+    return rows | {
+        'CaaM + swap': varied(caam, 'swap', SWAP),
+        'CaaM + invariant loss': varied(caam, 'invariant', INVARIANT_LOSS),
+        'Learned CaaM neck': runs_of('caam/resnet18_caam_neck', data, args),
+        "`fit`'s closed form": runs_of('caam/resnet18_caam_probe', data, args),
+    }
 
 
 def main() -> None:
     parser = run_parser(__doc__, 'context_photos')
-    parser.add_argument('--tables', nargs='*', choices=TABLES, default=list(TABLES))
+    parser.add_argument('table', choices=['tuning', *TABLES])
     args = parser.parse_args()
-    rates = chosen_rates(args)
-    for data in args.tables:
-        rows = {
-            name: [run_of(name, data, rates[name], seed, args) for seed in args.seeds] for name in METHODS
-        }
-        finish_all(rows.values(), args.jobs)
-        schedule, columns = TABLES[data]
-        report_runs(f'context_photos_{data}', rows, columns, schedule, args)
+    if args.table == 'tuning':
+        tune(args)
+        return
+    rows, (schedule, columns) = rows_of(args.table, args), TABLES[args.table]
+    finish_all(rows.values(), args.jobs)
+    report_runs(f'context_photos_{args.table}', rows, columns, schedule, args)
 
 
 if __name__ == '__main__':

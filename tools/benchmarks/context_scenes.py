@@ -20,18 +20,13 @@ METHODS = {
     'DWR': 'baselines/tiny_dwr',
     'DVD': 'baselines/tiny_dvd',
     'JTT': 'baselines/tiny_jtt',
+    'LfF': 'baselines/tiny_lff',
     'AFR': 'baselines/tiny_afr',
     'IRM, true splits †': 'baselines/tiny_irm_true',
     'REx, true splits †': 'baselines/tiny_rex_true',
     'Unshuffle, true splits †': 'baselines/tiny_unshuffle_true',
     'GroupDRO †': 'baselines/tiny_groupdro',
     'DFR ‡': 'baselines/tiny_dfr',
-}
-ABLATIONS = {
-    'CaaM as in the paper': 'caam/tiny_caam_paper',
-    'CBAM, our sampler and swap': 'baselines/tiny_cbam_swap',
-    'CBAM, our sampler and swap, masks': 'baselines/tiny_cbam_masks',
-    'CaaM, masks': 'caam/tiny_caam_masks',
 }
 COLUMNS = {
     'strong': {
@@ -58,7 +53,9 @@ def runs_of(stem: str, bias: str, args: Namespace) -> list[Run]:
     ]
 
 
-def table(name: str, methods: dict[str, str], columns: Columns, args: Namespace) -> None:
+def table(
+    name: str, methods: dict[str, str], columns: Columns, args: Namespace, in_part: bool = False
+) -> None:
     finish_all((runs_of(stem, bias, args) for stem in methods.values() for bias in columns), args.jobs)
     rows = {}
     for method, stem in methods.items():
@@ -66,20 +63,19 @@ def table(name: str, methods: dict[str, str], columns: Columns, args: Namespace)
         for bias, own in columns.items():
             cells |= row_of(runs_of(stem, bias, args), own).cells
         rows[method] = Row(cells, args.seeds, f'{stem}_scenes.py')
-    report(name, rows, described('34 epochs', args), args.record)
+    report(name, rows, described('34 epochs', args), args.record, in_part)
 
 
 def main() -> None:
     parser = run_parser(__doc__, 'context_scenes')
-    parser.add_argument('--ablations', action='store_true', help='take our recipe apart instead')
+    parser.add_argument('--methods', nargs='+', choices=METHODS, help='only these rows')
     args = parser.parse_args()
-    pair = {name: METHODS[name] for name in ('CBAM', 'CaaM')}
-    if args.ablations:
-        table('context_ablations', ABLATIONS, COLUMNS, args)
-        table('context_ceiling', {'CBAM': METHODS['CBAM']}, {'unbiased': {'no bias': 'accuracy/top1'}}, args)
-    else:
-        table('context_scenes', METHODS, COLUMNS, args)
+    chosen = {name: METHODS[name] for name in args.methods or METHODS}
+    table('context_scenes', chosen, COLUMNS, args, in_part=bool(args.methods))
+    if (pair := {name: METHODS[name] for name in ('CBAM', 'CaaM')}).keys() <= chosen.keys():
         table('context_attention', pair, ATTENTION, args)
+    if not args.methods:
+        table('context_ceiling', {'CBAM': METHODS['CBAM']}, {'unbiased': {'no bias': 'accuracy/top1'}}, args)
 
 
 if __name__ == '__main__':

@@ -1,24 +1,31 @@
-"""Tune each baseline's main setting on ContextScenes' validation set, with three trials under strong bias."""
+"""Tune each method's main setting on ContextScenes' validation set, with three trials under strong bias."""
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from records import Row, report
-from runs import Run, run_parser
+from runs import NO_CHECKPOINTS, ON_VALIDATION, Run, run_parser
 
 DIVERGED = 0.0
 PENALTY = ('model.losses.penalty.loss_weight', (0.1, 1, 10, 100))
 VARIANCE = ('model.losses.variance.loss_weight', (5e2, 5e3, 5e4, 5e5))
 EVENNESS = ('custom_hooks.0.weighting.evenness', (0.01, 0.1, 1, 10))
+RATE = ('optim_wrapper.optimizer.lr', (0.05, 0.1, 0.2, 0.4))
+VIT_RATE = ('optim_wrapper.optimizer.lr', (1e-3, 3e-3, 1e-2, 3e-2))
 SETTINGS = {
+    'cbam': RATE,
+    'caam': ('optim_wrapper.optimizer.lr', (0.0375, 0.075, 0.15, 0.3)),
+    'vit': VIT_RATE,
+    'vit_caam': VIT_RATE,
+    'lff': ('model.losses.lff.q', (0.1, 0.4, 0.7, 1.0)),
     'jtt': ('custom_hooks.0.weighting.upweight', (2, 6, 20, 50)),
     'mixup': ('data_preprocessor.batch_augments.augments.0.alpha', (0.1, 0.4, 1.0, 4.0)),
     'irm': PENALTY,
     'rex': PENALTY,
     'unshuffle': VARIANCE,
     # RUBi has no setting of its own.
-    'rubi': ('optim_wrapper.optimizer.lr', (0.05, 0.1, 0.2, 0.4)),
+    'rubi': RATE,
     'rebias': ('model.losses.rebias.loss_weight', (0.1, 1, 10, 100)),
     'cutout': ('train_dataloader.dataset.pipeline.0.shape', (4, 8, 12, 16)),
     'crlr': EVENNESS,
@@ -32,8 +39,9 @@ SETTINGS = {
 
 
 def trial(method: str, value: float, out: Path) -> Run:
-    options = (f'{SETTINGS[method][0]}={value}',)
-    return Run(f'baselines/tiny_{method}_scenes.py', out / method / str(value), 0, options)
+    options = (f'{SETTINGS[method][0]}={value}', ON_VALIDATION, *NO_CHECKPOINTS)
+    folder = 'caam' if 'caam' in method else 'baselines'
+    return Run(f'{folder}/tiny_{method}_scenes.py', out / method / str(value), 0, options)
 
 
 def tune(method: str, out: Path) -> dict[float, float]:
@@ -47,7 +55,7 @@ def tune(method: str, out: Path) -> dict[float, float]:
             if 'NaN or infinite' not in str(stop):
                 raise
             return DIVERGED
-        return run.validation_accuracy()
+        return run.metrics()['accuracy/top1']
 
     lowest, low, high, highest = SETTINGS[method][1]
     found = {value: accuracy(value) for value in (low, high)}
@@ -63,12 +71,14 @@ def _row(method: str, found: dict[float, float]) -> Row:
 
 
 def main() -> None:
-    args = run_parser(__doc__, 'context_tuning').parse_args()
+    parser = run_parser(__doc__, 'context_tuning')
+    parser.add_argument('--methods', nargs='+', choices=SETTINGS, help='only these rows')
+    args = parser.parse_args()
+    methods = args.methods or list(SETTINGS)
     with ProcessPoolExecutor(args.jobs) as pool:
-        rows = dict(
-            zip(SETTINGS, map(_row, SETTINGS, pool.map(partial(tune, out=args.out), SETTINGS)), strict=True)
-        )
-    report('context_tuning', rows, '34 epochs, validation accuracy', args.record)
+        found = pool.map(partial(tune, out=args.out), methods)
+        rows = dict(zip(methods, map(_row, methods, found), strict=True))
+    report('context_tuning', rows, '34 epochs, validation accuracy', args.record, bool(args.methods))
 
 
 if __name__ == '__main__':

@@ -5,11 +5,12 @@ import io
 import json
 import multiprocessing
 import os
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -21,6 +22,12 @@ from mmcaam.engine.run_directory import is_finished
 
 CONFIGS = ROOT / 'configs'
 NO_CHECKPOINTS = ('default_hooks.checkpoint.interval=-1', 'default_hooks.checkpoint.save_last=False')
+# The finished model is then scored on the validation set, and no test image is read.
+ON_VALIDATION = 'test_dataloader.dataset.split=val'
+SWAP = ('model.intervention.type=ContextSwap', 'model.intervention.context_area=0')
+NO_CONTEXT_STREAM = ('model.neck.strength=0',)
+AVERAGE_POOLING = (*NO_CONTEXT_STREAM, 'model.neck.power=0')
+RANDOM_PARTITION = ('stages.plain=None', 'custom_hooks.0.search.type=RandomSearch')
 AMP_HELP = 'use mixed precision, which is slow on a CPU without bfloat16 instructions'
 
 
@@ -61,10 +68,19 @@ class Run:
     def metrics(self) -> dict[str, float]:
         return json.loads((self.work_dir / 'metrics.json').read_text())
 
-    def validation_accuracy(self) -> float:
-        """Return the last epoch's, from the run's log."""
-        log = max(self.work_dir.glob('*/vis_data/scalars.json')).read_text().splitlines()
-        return [entry['accuracy/top1'] for entry in map(json.loads, log) if 'accuracy/top1' in entry][-1]
+
+def varied(runs: Sequence[Run], name: str, options: tuple[str, ...], retrain: bool = True) -> list[Run]:
+    """Train the same seeds with more options, or only test their models with them."""
+    folder = re.sub(r'\W+', '_', name)
+    return [
+        replace(
+            run,
+            work_dir=run.work_dir.parents[1] / folder / run.work_dir.name,
+            options=run.options + options,
+            weights=None if retrain else run,
+        )
+        for run in runs
+    ]
 
 
 def run_parser(description: str | None, name: str) -> ArgumentParser:

@@ -1,15 +1,15 @@
-# At 128 pixels, which two CPU cores get through. Published figures are at 224.
 data_preprocessor = dict(num_classes=6, mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375])
 train_pipeline = [
     dict(type='LoadRGBImage', min_edge=256),
-    dict(type='RandomResizedCrop', scale=128, backend='pillow'),
+    # A smaller crop often shows the place alone, and teaches it.
+    dict(type='RandomResizedCrop', scale=224, crop_ratio_range=(0.5, 1.0), backend='pillow'),
     dict(type='RandomFlip', prob=0.5),
     dict(type='PackInputs'),
 ]
 test_pipeline = [
     dict(type='LoadRGBImage', min_edge=256),
-    dict(type='ResizeEdge', scale=146, backend='pillow'),
-    dict(type='CenterCrop', crop_size=128),
+    dict(type='ResizeEdge', scale=256, backend='pillow'),
+    dict(type='CenterCrop', crop_size=224),
     dict(type='PackInputs', algorithm_keys=['context', 'context_group']),
 ]
 

@@ -1,4 +1,4 @@
-# Our recipe on that network.
+# Our recipe on that network, without the parts that add nothing on photos.
 _base_ = 'resnet18_imagenet.py'
 
 # A ResNet's first blocks see colour and texture, so what they say about the class is mostly context.
@@ -16,14 +16,5 @@ stages = dict(
     ),
 )
 
-model = dict(
-    backbone=dict(type='CaaMResNet', caam_blocks=2),
-    head=dict(type='InvariantHead', num_splits=4),
-    losses=dict(
-        splits=dict(type='SplitRiskTerm', loss_weight=1 / 4),
-        variance=dict(type='WeightVarianceTerm', loss_weight=5e4),
-        mixed=dict(type='CrossEntropyTerm', stream='mixed'),
-    ),
-    intervention=dict(type='ContextSwap', context_area=0),
-)
+model = dict(backbone=dict(out_indices=(1, 3)), neck=dict(type='FocusedPooling'))
 custom_hooks = [dict(type='PartitionHook', held_out=True)]

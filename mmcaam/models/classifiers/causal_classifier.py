@@ -17,11 +17,11 @@ from ..encoding import encode, extract_streams
 from ..heads import StreamHead
 from ..losses import Iteration
 from ..losses.terms import build_terms
-from ..necks import CaaMNeck, ModulatedAttention
+from ..necks import CaaMNeck, FocusedPooling, ModulatedAttention
 from ..parts import FollowsProgress, parts_of
 
 # These take maps, and would fail on a pretrained network's feature.
-MAP_NECKS = (CaaMNeck, GeneralizedMeanPooling, GlobalAveragePooling, ModulatedAttention)
+MAP_NECKS = (CaaMNeck, FocusedPooling, GeneralizedMeanPooling, GlobalAveragePooling, ModulatedAttention)
 
 
 @MODELS.register_module()
@@ -84,6 +84,8 @@ class CausalClassifier(ImageClassifier):
             )
         if isinstance(self.backbone, PretrainedNetwork) and self.with_neck:
             self.backbone.gives_maps_alone = any(isinstance(part, MAP_NECKS) for part in self.neck.modules())
+        if isinstance(neck, list) and any(isinstance(part, FocusedPooling) for part in self.neck.modules()):
+            raise UserError('FocusedPooling must be the only neck. Give model.neck as one dict.')
         self.losses = build_terms(losses, self.head.num_classes)
         self.intervention = MODELS.build(intervention) if intervention else None
         # The runner keeps these two up to date.
