@@ -39,7 +39,8 @@ class Predictor:
         self.file = file
         self.preprocessing = Preprocessing(**file.preprocessing)
         self.preprocessing.check()
-        self.model = file.for_inference().build().requires_grad_(False).to(device)
+        # Apple's MPS has no double precision, in which a solved head keeps sums that predictions do not read.
+        self.model = file.for_inference().build().requires_grad_(False).float().to(device)
         self.faults: dict[Path, str] = {}
         if self.preprocessing.is_assumed:
             tell(
