@@ -239,6 +239,9 @@ Models:
     Dataset: ContextScenes
     Metrics:
       Top 1 Accuracy: 66.3
+- Name: tiny_cbam_tuned_scenes
+  In Collection: mmcaam baselines
+  Config: configs/baselines/tiny_cbam_tuned_scenes.py
 - Name: tiny_ce_cifar100lt
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_ce_cifar100lt.py

@@ -8,6 +8,7 @@ from runs import Run, described, finish_all, row_of, run_parser
 
 METHODS = {
     'CBAM': 'baselines/tiny_cbam',
+    'CBAM, tuned': 'baselines/tiny_cbam_tuned',
     'CaaM': 'caam/tiny_caam',
     'Cutout': 'baselines/tiny_cutout',
     'Mixup': 'baselines/tiny_mixup',
