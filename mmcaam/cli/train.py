@@ -23,6 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--no-persistent-workers', action='store_true', help='start new workers in each epoch'
     )
+    parser.add_argument(
+        '--fast',
+        action='store_true',
+        help='compile each iteration whole, with bfloat16 and a fused optimiser',
+    )
     add_common_arguments(parser)
 
 
@@ -34,6 +39,8 @@ def run(args: argparse.Namespace) -> None:
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
     if args.amp:
         cfg.merge_from_dict({'optim_wrapper.type': 'AmpOptimWrapper'})
+    if args.fast:
+        cfg.fast_iterations = True
     if args.resume == 'auto':
         # Not True: that would make the config's starting weights a checkpoint to resume from.
         cfg.resume = 'auto'

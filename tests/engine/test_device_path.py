@@ -17,6 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from mmcaam.compat.message_hub import DeferringMessageHub
 from mmcaam.datasets import batch_loading
 from support import (
+    logs,
     long_tail_config,
     needs_cuda,
     on_cpu_only,
@@ -185,4 +186,15 @@ def test_on_a_gpu_no_iteration_waits(tmp_path, monkeypatch, write_config, flags)
 @METHODS
 def test_compiled_on_a_gpu(tmp_path, write_config):
     train(write_config(tmp_path), tmp_path / 'run', 'compile=True', flags=['--amp'])
+    assert all(value.isfinite().all() for value in weights(tmp_path / 'run').values())
+
+
+@needs_cuda
+@METHODS
+def test_fast_on_a_gpu_replays_cuda_graphs(tmp_path, monkeypatch, write_config):
+    replay, replays = torch.cuda.CUDAGraph.replay, []
+    monkeypatch.setattr(torch.cuda.CUDAGraph, 'replay', lambda graph: replays.append(1) or replay(graph))
+    train(write_config(tmp_path), tmp_path / 'run', flags=['--fast'])
+    assert replays
+    assert 'uncompiled' not in logs(tmp_path / 'run')
     assert all(value.isfinite().all() for value in weights(tmp_path / 'run').values())

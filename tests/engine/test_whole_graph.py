@@ -6,7 +6,17 @@ import pytest
 import torch
 from mmengine.runner import EpochBasedTrainLoop
 
-from support import long_tail_config, on_cpu_only, small_config, steps_config, train
+from mmcaam.models import CrossEntropyTerm
+from support import (
+    folder_config,
+    logs,
+    long_tail_config,
+    on_cpu_only,
+    same_weights,
+    small_config,
+    steps_config,
+    train,
+)
 
 pytestmark = [on_cpu_only, pytest.mark.slow]
 
@@ -51,3 +61,39 @@ def test_one_graph_gives_the_same_losses(tmp_path, monkeypatch, write_config, te
     monkeypatch.setattr(EpochBasedTrainLoop, 'run_iter', compare_once_the_term_counts)
     with pytest.raises(Compared):
         train(write_config(tmp_path), tmp_path / 'run', 'train_cfg.max_epochs=1')
+
+
+def test_fast_compiles_every_step_and_learns_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr('mmcaam.engine.runners.expansion.has_bfloat16', lambda device: False)
+    graphs, compile_ = [], torch.compile
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(
+        torch, 'compile', lambda function, **options: compile_(function, backend=backend, **options)
+    )
+    config, options = steps_config(tmp_path), ('train_cfg.max_epochs=1', 'incremental.steps=[3,4]')
+    train(config, tmp_path / 'plain', *options, 'optim_wrapper.optimizer.fused=True')
+    train(config, tmp_path / 'fast', *options, flags=['--fast'])
+    assert 2 <= len(graphs) <= 4
+    assert 'uncompiled' not in logs(tmp_path / 'fast')
+    assert same_weights(tmp_path / 'fast', tmp_path / 'plain')
+
+
+def test_an_iteration_that_is_not_one_graph_runs_as_before_and_says_why(tmp_path, monkeypatch):
+    monkeypatch.setattr('mmcaam.engine.runners.expansion.has_bfloat16', lambda device: True)
+    forward = CrossEntropyTerm.forward
+
+    def branching(term, iteration):
+        loss = forward(term, iteration)
+        return loss if loss > 0 else -loss
+
+    monkeypatch.setattr(CrossEntropyTerm, 'forward', branching)
+    config = folder_config(tmp_path)
+    train(config, tmp_path / 'plain', 'optim_wrapper.optimizer.fused=True', flags=['--amp'])
+    train(config, tmp_path / 'fast', 'compile.backend=eager', flags=['--fast'])
+    (warning,) = [line for line in logs(tmp_path / 'fast').splitlines() if 'uncompiled' in line]
+    assert warning.endswith('in branching')
+    assert same_weights(tmp_path / 'fast', tmp_path / 'plain')

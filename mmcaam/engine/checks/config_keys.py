@@ -90,8 +90,8 @@ SLOTS = {
 NAMED_PARTS = ('losses', 'default_hooks')
 TOP_LEVEL_KEYS = (_parameters(Runner)[0] - {'cfg'}) | {
     'activation_checkpointing', 'check_images', 'compile', 'custom_imports', 'efficient_conv_bn_eval',
-    'find_unused_parameters', 'fit_recipe', 'incremental', 'memory', 'model_wrapper_cfg', 'runner_type',
-    'stages', 'sync_bn', 'tta_model', 'tta_pipeline',
+    'fast_iterations', 'find_unused_parameters', 'fit_recipe', 'incremental', 'memory', 'model_wrapper_cfg',
+    'runner_type', 'stages', 'sync_bn', 'tta_model', 'tta_pipeline',
 }  # fmt: skip
 
 

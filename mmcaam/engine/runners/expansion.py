@@ -7,10 +7,11 @@ from typing import Any
 
 import torch
 from mmengine.config import Config
+from mmengine.device import get_device
 
 from mmcaam.compat.checkpoint_hook import AtomicCheckpointHook
 from mmcaam.compat.config_text import CachedTextConfig
-from mmcaam.compat.mixed_precision import in_bfloat16_where_better
+from mmcaam.compat.mixed_precision import has_bfloat16, in_bfloat16_where_better
 from mmcaam.compat.visualization_hook import DistinctVisualizationHook
 from mmcaam.utils.errors import UserError
 
@@ -19,6 +20,7 @@ from ..run_directory import MODEL_FILE
 from ..stage.context import is_fitted_only
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
+FUSED_OPTIMIZERS = ('SGD', 'Adam', 'AdamW')
 MMENGINE_HOOKS = ('runtime_info', 'timer', 'sampler_seed', 'logger', 'param_scheduler', 'checkpoint')
 
 
@@ -104,6 +106,14 @@ def _with_defaults(cfg: Config) -> Config:
             cfg.train_cfg.setdefault('by_epoch', True)
         if cfg.get('train_dataloader'):
             cfg.train_dataloader.setdefault('sampler', dict(type='DefaultSampler'))
+    elif cfg.get('fast_iterations') and (wrapper := cfg.get('optim_wrapper')):
+        if has_bfloat16(get_device()) and wrapper.get('type', 'OptimWrapper') == 'OptimWrapper':
+            wrapper.type = 'AmpOptimWrapper'
+        if (
+            wrapper.get('optimizer', {}).get('type') in FUSED_OPTIMIZERS
+            and 'foreach' not in wrapper.optimizer
+        ):
+            wrapper.optimizer.setdefault('fused', True)
     return cfg
 
 

@@ -106,6 +106,8 @@ class Trainer(Runner):
         options = self.cfg.get('compile')
         if not isinstance(self.stage.model, CausalClassifier):
             super()._maybe_compile(target)
+        elif self.cfg.get('fast_iterations'):
+            self.stage.model.compile_iteration(**(options if isinstance(options, dict) else {}))
         elif options or options == {}:
             self.stage.model.compile_training(**({} if options is True else options))
 

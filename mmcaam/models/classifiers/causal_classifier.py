@@ -19,6 +19,7 @@ from ..losses import Iteration
 from ..losses.terms import build_terms
 from ..necks import CaaMNeck, FocusedPooling, ModulatedAttention
 from ..parts import FollowsProgress, parts_of
+from .whole_graph import WholeGraph
 
 # These take maps, and would fail on a pretrained network's feature.
 MAP_NECKS = (CaaMNeck, FocusedPooling, GeneralizedMeanPooling, GlobalAveragePooling, ModulatedAttention)
@@ -49,6 +50,7 @@ class CausalClassifier(ImageClassifier):
     _guesses_classes = False
     _extract: Callable[[Any, Tensor], Features] = staticmethod(extract_streams)
     _compiled_backbone: nn.Module | None = None
+    _whole_graph: WholeGraph | None = None
 
     def __init__(
         self,
@@ -123,7 +125,14 @@ class CausalClassifier(ImageClassifier):
         """Compile the backbone for training. Evaluation has other shapes, and stays as it is."""
         self.__dict__['_compiled_backbone'] = torch.compile(self.backbone, **options)
 
+    def compile_iteration(self, **options: Any) -> None:
+        """Compile all from the images to the losses, where that is one graph."""
+        self._whole_graph = WholeGraph(self._losses, **options)
+
     def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
+        return (self._whole_graph or self._losses)(inputs, data_samples)
+
+    def _losses(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
         iteration = self.iteration(inputs, data_samples)
         return {f'loss_{name}': term(iteration) for name, term in self.losses.items()}
 
