@@ -1,4 +1,4 @@
-# Our recipe, with the streams from a neck on the baseline's backbone.
+# Our recipe without the focus, and with the streams from a neck on the baseline's backbone.
 _base_ = './tiny_caam_scenes.py'
 
 _base_.model.backbone.pop('caam_blocks')

@@ -10,5 +10,6 @@ model = dict(
     neck=dict(type='GlobalAveragePooling'), losses=dict(mixed=dict(rows='uniform')), intervention=None
 )
 train_dataloader = dict(sampler=dict(uniform_share=0.5))
+optim_wrapper = dict(optimizer=dict(lr=0.15))
 # As in the paper: from a fifth of the schedule on, after every tenth.
 custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=6, interval=3)]

@@ -1,4 +1,4 @@
-# Our recipe on the baseline's transformer, whose last layer has both streams.
+# Our recipe without the focus, on the baseline's transformer, whose last layer has both streams.
 _base_ = './tiny_caam_scenes.py'
 
 model = dict(

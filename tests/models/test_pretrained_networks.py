@@ -4,6 +4,7 @@ import pytest
 import timm
 import torch
 import transformers
+from mmpretrain.registry import MODELS
 from safetensors.torch import load_file, save_file
 from torch.nn.functional import interpolate
 from torch.testing import assert_close
@@ -172,3 +173,13 @@ def test_a_config_trains_and_its_model_loads_whole(tmp_path, monkeypatch, backbo
     (tmp_path / 'weights/config.json').unlink()
     first, second = ([row.score for row in mmcaam.predict('run/model.pth', 'test')] for _ in range(2))
     assert first == second
+
+
+def test_a_registered_network_follows_its_own_init_cfg(tmp_path):
+    config = dict(type='LocalNet', channels=4)
+    source = MODELS.build(config).state_dict()
+    torch.save(source, tmp_path / 'weights.pth')
+    start = dict(type='Pretrained', checkpoint=str(tmp_path / 'weights.pth'))
+    wrapped = MODELS.build(dict(type='RegisteredNetwork', backbone=dict(config, init_cfg=start)))
+    wrapped.init_weights()
+    torch.testing.assert_close(wrapped.network.state_dict(), source)

@@ -129,6 +129,11 @@ class RegisteredNetwork(PretrainedNetwork):
         super().__init__(pretrained, amp=amp)
         self.network = MODELS.build(backbone)
 
+    def init_weights(self) -> None:
+        if self.pretrained is None and getattr(self.network, 'init_cfg', None):
+            self.network.init_weights()
+        super().init_weights()
+
     def published_weights(self, source: str) -> dict[str, Tensor]:
         return _network_weights(source)
 
