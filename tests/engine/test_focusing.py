@@ -89,6 +89,22 @@ def test_a_teacher_averages_as_its_student_does(tmp_path):
     assert ModelFile.load(tmp_path / 'run/step_0/model.pth').as_trained().build().neck.effect is None
 
 
+def test_further_training_drops_the_old_effect(finished_run, tmp_path):
+    config, run = finished_run
+    train(config, tmp_path, f'load_from={run}/model.pth', 'train_cfg.max_epochs=1')
+    assert 'neck.effect' not in read_checkpoint(tmp_path / 'epoch_1.pth')['state_dict']
+    assert not torch.equal(weights(tmp_path)['neck.effect'], weights(run)['neck.effect'])
+
+
+def test_it_needs_a_trained_head_and_the_training_set(finished_run, tmp_path):
+    assert 'solved for on features' in refusal(
+        folder_config(tmp_path, FOCUS), tmp_path, 'train_cfg.max_epochs=0'
+    )
+    config, run = finished_run
+    with pytest.raises(SystemExit, match='measured on the training set'):
+        evaluate(config, run / 'epoch_3.pth', tmp_path / 'test', 'train_dataloader=None')
+
+
 def test_it_refuses_vectors_and_other_necks(tmp_path):
     config = folder_config(tmp_path, "model = dict(neck=[dict(type='FocusedPooling')])")
     assert 'must be the only neck' in refusal(config, tmp_path)

@@ -20,6 +20,7 @@ from ..hooks.stage_hook import StageHook
 from ..runners.evaluation import inform_metrics
 from ..stage.context import is_fitted_only
 from ..stage.data import StageData
+from ..stage.focusing import check_focusing
 from ..stage.plan import StagePlan
 from .labels import check_classes
 from .trial import blaming, classifier_config, quietly, trial_batch, trial_model
@@ -43,6 +44,7 @@ def check_training(data: StageData, previous_model: Any, teacher: Any) -> Any:
     if cfg.get('incremental'):
         _check_step(plan, teacher)
     data.memory.check(plan)
+    check_focusing(data, model)
     provided = frozenset(need for hook in _checked_hooks(plan) for need in hook.provides)
     for part in parts_of(model, Checks):
         part.check_setup(Setup(model.head, loader.sampler, provided))
@@ -62,7 +64,9 @@ def check_training(data: StageData, previous_model: Any, teacher: Any) -> Any:
 
 def check_testing(data: StageData) -> None:
     model = trial_model(data.cfg)
-    _checked_hooks(StagePlan(data, getattr(model, 'module', model)))
+    classifier = getattr(model, 'module', model)
+    check_focusing(data, classifier)
+    _checked_hooks(StagePlan(data, classifier))
     _check_evaluation(data, model, 'test')
 
 

@@ -1,6 +1,7 @@
 from typing import Any
 
 import torch
+from mmengine.runner import Runner
 
 from mmcaam.models import CausalClassifier
 from mmcaam.models.parts import inherit
@@ -13,6 +14,10 @@ class ModelStateHook(StageHook):
     """Gives a ``CausalClassifier`` what only its stage knows: class sizes, teacher and progress."""
 
     priority = 'HIGH'
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+        """A ``FocusedPooling``'s effect holds only for the weights that it was measured on."""
+        checkpoint.get('state_dict', checkpoint).pop('neck.effect', None)
 
     def start(self, stage: Stage) -> None:
         model: CausalClassifier = stage.model

@@ -106,14 +106,6 @@ def _with_defaults(cfg: Config) -> Config:
             cfg.train_cfg.setdefault('by_epoch', True)
         if cfg.get('train_dataloader'):
             cfg.train_dataloader.setdefault('sampler', dict(type='DefaultSampler'))
-    elif cfg.get('fast_iterations') and (wrapper := cfg.get('optim_wrapper')):
-        if has_bfloat16(get_device()) and wrapper.get('type', 'OptimWrapper') == 'OptimWrapper':
-            wrapper.type = 'AmpOptimWrapper'
-        if (
-            wrapper.get('optimizer', {}).get('type') in FUSED_OPTIMIZERS
-            and 'foreach' not in wrapper.optimizer
-        ):
-            wrapper.optimizer.setdefault('fused', True)
     return cfg
 
 
@@ -128,10 +120,26 @@ def _with_workarounds(cfg: Config) -> Config:
     if (drawing := cfg.default_hooks.get('visualization')) and drawing.type == 'VisualizationHook':
         drawing.type = DistinctVisualizationHook.__name__
     if cfg.get('optim_wrapper'):
-        cfg.optim_wrapper = in_bfloat16_where_better(cfg.optim_wrapper)
+        wrapper = cfg.optim_wrapper
+        cfg.optim_wrapper = (
+            _fastest(wrapper) if cfg.get('fast_iterations') else in_bfloat16_where_better(wrapper)
+        )
     for loader in filter(None, map(cfg.get, LOADERS)):
         loader.setdefault('collate_fn', dict(type='default_collate'))
         # Upstream's scripts turn both on, and torch then fails or warns.
         loader.persistent_workers = bool(loader.get('persistent_workers') and loader.get('num_workers'))
         loader.pin_memory = bool(loader.get('pin_memory') and torch.cuda.is_available())
     return cfg
+
+
+def _fastest(wrapper: dict) -> dict:
+    if has_bfloat16(get_device()) and wrapper.get('type', 'OptimWrapper') == 'OptimWrapper':
+        wrapper = wrapper | dict(type='AmpOptimWrapper')
+    wrapper, optimizer = in_bfloat16_where_better(wrapper), wrapper.get('optimizer', {})
+    # If loss scaling skips its first update, fused SGD goes on with a momentum that was never set.
+    can_fuse = optimizer.get('type') in FUSED_OPTIMIZERS and wrapper.get('type') != 'AmpOptimWrapper'
+    return (
+        wrapper | dict(optimizer=dict(fused=True) | optimizer)
+        if can_fuse and 'foreach' not in optimizer
+        else wrapper
+    )

@@ -104,10 +104,20 @@ class Trainer(Runner):
     def _maybe_compile(self, target: str) -> None:
         """Upstream compiles the whole iteration, which every new learning rate would make it do again."""
         options = self.cfg.get('compile')
+        is_fast = self.cfg.get('fast_iterations')
         if not isinstance(self.stage.model, CausalClassifier):
+            if is_fast and target == 'train_step':
+                self.logger.warning(
+                    "--fast compiles only a CausalClassifier. For upstream's, set compile=True."
+                )
             super()._maybe_compile(target)
-        elif self.cfg.get('fast_iterations'):
-            self.stage.model.compile_iteration(**(options if isinstance(options, dict) else {}))
+        elif is_fast:
+            options = dict(options) if isinstance(options, dict) else {}
+            # A CUDA graph's next replay would overwrite gradients that accumulate.
+            is_replayed = get_device() == 'cuda' and self.cfg.optim_wrapper.get('accumulative_counts', 1) == 1
+            if is_replayed and not options.keys() & {'options', 'backend'}:
+                options.setdefault('mode', 'reduce-overhead')
+            self.stage.model.compile_iteration(**options)
         elif options or options == {}:
             self.stage.model.compile_training(**({} if options is True else options))
 

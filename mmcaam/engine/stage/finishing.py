@@ -5,14 +5,13 @@ from dataclasses import asdict
 
 from mmengine.hooks import Hook
 
-from mmcaam.models import FocusedPooling
 from mmcaam.models.parts import Describes, whole_state
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.seeding import FINISH, seed_cpu_generators
 
 from ..hooks.stage_hook import FINISHING, StageHook
 from .context import Stage
-from .focusing import focus
+from .focusing import focus, focuses
 from .plain_view import describe_preprocessing, evaluates, evaluation_config
 
 
@@ -21,7 +20,7 @@ def finish(stage: Stage, hooks: Sequence[Hook]) -> None:
     stage.is_over = True
     stage.model.eval()
     seed_cpu_generators(stage.runner.seed, FINISH)
-    if stage.data.tested_file is None and isinstance(getattr(stage.model, 'neck', None), FocusedPooling):
+    if focuses(stage.data, stage.model):
         focus(stage)
     for phase in FINISHING:
         for hook in hooks:

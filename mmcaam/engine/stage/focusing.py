@@ -7,10 +7,35 @@ from mmengine.dist import broadcast
 from torch import Tensor
 
 from mmcaam.causal.context_effect import context_effect
+from mmcaam.models import FocusedPooling
+from mmcaam.models.heads.solved_head import SolvedHead
 from mmcaam.models.utils import plain_logits
 from mmcaam.structures import Features
+from mmcaam.utils.errors import UserError
 
-from .context import Stage
+from ..memories.features import FeatureMemory
+from .context import Stage, is_fitted_only
+from .data import StageData
+
+
+def focuses(data: StageData, model: Any) -> bool:
+    """Whether these weights are still to be focused. A ``model.pth`` stays as it is."""
+    return data.tested_file is None and isinstance(getattr(model, 'neck', None), FocusedPooling)
+
+
+def check_focusing(data: StageData, model: Any) -> None:
+    if not focuses(data, model):
+        return
+    if not data.cfg.get('train_dataloader'):
+        raise UserError(
+            'FocusedPooling is measured on the training set. Add train_dataloader, or test a model.pth.'
+        )
+    is_untrained = is_fitted_only(data.cfg) and not data.cfg.get('load_from')
+    if is_untrained or isinstance(model.head, SolvedHead) or isinstance(data.memory, FeatureMemory):
+        raise UserError(
+            'FocusedPooling needs a trained classifier, and this one is solved for on features.\n'
+            'Use GlobalAveragePooling, or ObjectPooling on a pretrained network.'
+        )
 
 
 @torch.no_grad()

@@ -16,8 +16,6 @@ Losses = Callable[[Tensor, Batch], dict[str, Tensor]]
 class WholeGraph:
     """Stands in for ``losses``. Where that is not one graph, it says why and calls it as it is.
 
-    On a GPU, the forward and the backward pass are each replayed as a CUDA graph.
-
     Args:
         options: More arguments of ``torch.compile``.
     """
@@ -25,11 +23,8 @@ class WholeGraph:
     def __init__(self, losses: Losses, **options: Any) -> None:
         # Each stage compiles the same function, and torch allows a function only a few versions.
         torch.compiler.reset()
-        graphed = dict(mode='reduce-overhead') if torch.cuda.is_available() else {}
         self.eager = losses
-        self.compiled: Losses | None = torch.compile(
-            losses, fullgraph=True, **dict(dynamic=False) | (options or graphed)
-        )
+        self.compiled: Losses | None = torch.compile(losses, **dict(fullgraph=True, dynamic=False) | options)
 
     def __call__(self, inputs: Tensor, batch: Batch) -> dict[str, Tensor]:
         from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException  # Slow to import.
