@@ -215,11 +215,6 @@ Models:
 - Name: tiny_cbam_masks_scenes
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_cbam_masks_scenes.py
-  Results:
-  - Task: Image Classification
-    Dataset: ContextScenes
-    Metrics:
-      Top 1 Accuracy: 66.5
 - Name: tiny_cbam_scenes
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_cbam_scenes.py
@@ -234,14 +229,14 @@ Models:
 - Name: tiny_cbam_swap_scenes
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_cbam_swap_scenes.py
+- Name: tiny_cbam_tuned_scenes
+  In Collection: mmcaam baselines
+  Config: configs/baselines/tiny_cbam_tuned_scenes.py
   Results:
   - Task: Image Classification
     Dataset: ContextScenes
     Metrics:
-      Top 1 Accuracy: 66.3
-- Name: tiny_cbam_tuned_scenes
-  In Collection: mmcaam baselines
-  Config: configs/baselines/tiny_cbam_tuned_scenes.py
+      Top 1 Accuracy: 61.6
 - Name: tiny_ce_cifar100lt
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_ce_cifar100lt.py
@@ -397,6 +392,11 @@ Models:
 - Name: tiny_lff_scenes
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_lff_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Top 1 Accuracy: 60.6
 - Name: tiny_logit_adjusted_cifar100lt
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_logit_adjusted_cifar100lt.py
@@ -552,3 +552,8 @@ Models:
 - Name: tiny_vit_scenes
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_vit_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Top 1 Accuracy: 32.3

@@ -39,14 +39,14 @@ Models:
 - Name: tiny_caam_masks_scenes
   In Collection: CaaM
   Config: configs/caam/tiny_caam_masks_scenes.py
+- Name: tiny_caam_neck_scenes
+  In Collection: CaaM
+  Config: configs/caam/tiny_caam_neck_scenes.py
   Results:
   - Task: Image Classification
     Dataset: ContextScenes
     Metrics:
-      Top 1 Accuracy: 67.2
-- Name: tiny_caam_neck_scenes
-  In Collection: CaaM
-  Config: configs/caam/tiny_caam_neck_scenes.py
+      Top 1 Accuracy: 64.4
 - Name: tiny_caam_paper_scenes
   In Collection: CaaM
   Config: configs/caam/tiny_caam_paper_scenes.py
@@ -54,7 +54,7 @@ Models:
   - Task: Image Classification
     Dataset: ContextScenes
     Metrics:
-      Top 1 Accuracy: 57.9
+      Top 1 Accuracy: 58.8
 - Name: tiny_caam_scenes
   In Collection: CaaM
   Config: configs/caam/tiny_caam_scenes.py
@@ -62,10 +62,15 @@ Models:
   - Task: Image Classification
     Dataset: ContextScenes
     Metrics:
-      Top 1 Accuracy: 65.5
+      Top 1 Accuracy: 69.7
 - Name: tiny_caam_scenes_mild
   In Collection: CaaM
   Config: configs/caam/tiny_caam_scenes_mild.py
 - Name: tiny_vit_caam_scenes
   In Collection: CaaM
   Config: configs/caam/tiny_vit_caam_scenes.py
+  Results:
+  - Task: Image Classification
+    Dataset: ContextScenes
+    Metrics:
+      Top 1 Accuracy: 29.7

@@ -30,7 +30,7 @@ METRICS = {
 # Each record's data set, and the metric that one of its columns holds.
 SOURCES = {
     'context_scenes': ('ContextScenes', TOP1, 'strong bias'),
-    'context_ablations': ('ContextScenes', TOP1, 'strong bias'),
+    'context_networks': ('ContextScenes', TOP1, 'strong bias'),
     'long_tail': ('CIFAR-100-LT', TOP1, 'all'),
     'incremental': ('CIFAR-100', AVERAGE, 'average'),
     'incremental_budgets': ('CIFAR-100', AVERAGE, 'average'),
@@ -63,7 +63,8 @@ def _results() -> dict[str | None, list[dict]]:
     results = defaultdict(list)
     for name, source in sources.items():
         for row in Record.load(name).rows.values():
-            results[row.config].append(_result(row, *source))
+            if (result := _result(row, *source)) not in results[row.config]:
+                results[row.config].append(result)
     return results
 
 
