@@ -60,7 +60,7 @@ def _results() -> dict[str | None, list[dict]]:
         if Record.path(paper_record(config)).exists():
             dataset = next(PAPER_DATA[word] for word in Path(config).stem.split('_') if word in PAPER_DATA)
             sources[paper_record(config)] = (dataset, METRICS[published_metric(config)], 'ours')
-    results = defaultdict(list)
+    results: dict[str | None, list[dict]] = defaultdict(list)
     for name, source in sources.items():
         for row in Record.load(name).rows.values():
             if (result := _result(row, *source)) not in results[row.config]:

@@ -24,7 +24,8 @@ class WholeGraph:
         # Each stage compiles the same function, and torch allows a function only a few versions.
         torch.compiler.reset()
         self.eager = losses
-        self.compiled: Losses | None = torch.compile(losses, **dict(fullgraph=True, dynamic=False) | options)
+        options = {'fullgraph': True, 'dynamic': False, **options}
+        self.compiled: Losses | None = torch.compile(losses, **options)
 
     def __call__(self, inputs: Tensor, batch: Batch) -> dict[str, Tensor]:
         from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException  # Slow to import.
