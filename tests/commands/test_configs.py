@@ -163,7 +163,7 @@ def shrink_data(cfg, folder, request):
             write_imagenet9(folder)
             test_set.texture_clusters = None
             cfg.test_evaluator = dict(type='Accuracy')
-        dataset.indices = 8
+        dataset.indices = list(range(0, 332, 4)) if 'ProbeHook' in repr(cfg.get('custom_hooks')) else 8
         cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = None
 
 

@@ -19,7 +19,7 @@ from support import ROOT, metrics, refusal, rendering_figures, run, train, write
 @pytest.mark.slow
 def test_a_two_line_config_trains(tmp_path, real_data, monkeypatch):
     monkeypatch.setenv('MMCAAM_DATA', str(data_path('').resolve()))
-    lines = "_base_ = 'mmcaam::caam/tiny_caam_scenes.py'", 'train_cfg = dict(max_epochs=3)'
+    lines = "_base_ = 'mmcaam::caam/tiny_caam_scenes.py'", 'train_cfg = dict(max_epochs=6)'
     (tmp_path / 'mine.py').write_text('\n'.join(lines))
     run(shutil.which('mmcaam', path=Path(sys.executable).parent), 'train', 'mine.py', cwd=tmp_path)
     assert metrics(tmp_path / 'work_dirs/mine')['accuracy/top1'] > 15

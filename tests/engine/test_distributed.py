@@ -59,7 +59,7 @@ def test_two_processes_agree_resume_and_test(tmp_path):
     first, second = (torch.load(work_dir / f'rank_{rank}.pt') for rank in (0, 1))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     assert len({tuple(splits.tolist()) for splits in first['partitions']}) == 3
-    model = ModelFile.load(work_dir / 'model.pth').build()
+    model = ModelFile.load(work_dir / 'model.pth').as_trained().build()
     alone = extract_features(model, ContextDigits('train', indices=range(0, 1180, 12)))
     torch.testing.assert_close(first['features'], vars(alone))
 

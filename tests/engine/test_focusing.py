@@ -50,8 +50,9 @@ def test_the_slope_is_how_far_the_logits_lean_on_the_context(reliance):
     assert context_effect(contexts, logits, labels)[1] == pytest.approx(reliance, abs=0.03)
 
 
-def test_the_finished_model_no_longer_follows_the_context(finished_run):
-    model = ModelFile.load(finished_run[1] / 'model.pth').build()
+def test_the_finished_model_no_longer_follows_the_context(finished_run, tmp_path):
+    train(finished_run[0], tmp_path, 'train_cfg.max_epochs=12', 'custom_hooks.0.begin=99')
+    model = ModelFile.load(tmp_path / 'model.pth').build()
     images = ContextDigits('train', indices=list(range(0, 1180, 12)), pipeline=[dict(type='PackInputs')])
     inputs = torch.stack([images[row]['inputs'] for row in range(len(images))])
     labels, slopes = torch.from_numpy(images.get_gt_labels()), []
@@ -62,8 +63,8 @@ def test_the_finished_model_no_longer_follows_the_context(finished_run):
         for model.neck.strength in (0.0, 0.5, 1.0):
             logits = model.head((extract_features(model, images).causal,))
             slopes.append(context_effect(contexts, logits, labels)[1])
-    assert f'with a slope of {slopes[0]:.2f}' in logs(finished_run[1])
-    assert slopes[0] > 0.003
+    assert f'with a slope of {slopes[0]:.2f}' in logs(tmp_path)
+    assert slopes[0] > 0.01
     assert slopes[1:] == pytest.approx([slopes[0] / 2, 0], abs=slopes[0] / 20)
 
 

@@ -34,6 +34,7 @@ def test_a_run_leaves_its_model_and_metrics(finished_run):
     assert saved.classes == list('0123456789')
     assert sum(saved.class_counts) == 99
     assert saved.preprocessing.items() >= dict(mean=[127.5] * 3, std=[63.75] * 3, size=[32, 32]).items()
+    assert saved.state_dict.pop('neck.effect').shape == (48, 25)
     assert_close(saved.state_dict, dict(read_checkpoint(work_dir / 'epoch_3.pth')['state_dict']))
     assert ModelFile.load(work_dir / 'plain/model.pth').model['backbone']['type'] == 'LocalNet'
     assert not list(work_dir.rglob('*.partial'))
