@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .refits import Linear
+from .refits import Linear, class_means
 from .regression import logistic_regression
 
 # On channels of unit variance, beside a mean cross-entropy.
@@ -27,7 +27,6 @@ def context_effect(contexts: Tensor, logits: Tensor, labels: Tensor) -> tuple[Li
     bias[classes] = fitted.bias - fitted.bias.mean()
 
     suggested = functional.linear(contexts, weight)
-    means = torch.zeros(len(classes), len(bias)).index_add_(0, own, suggested) / own.bincount()[:, None]
-    suggested -= means[own]
+    suggested -= class_means(suggested, own, len(classes))[own]
     slope = (logits * suggested).sum() / suggested.square().sum().clamp(min=1e-12)
     return Linear(weight, bias), max(float(slope), 0.0)
