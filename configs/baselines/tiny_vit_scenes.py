@@ -1,17 +1,4 @@
-# A transformer of about the tiny CBAM's size: three layers on 8 x 8 patches of 4 pixels.
-_base_ = 'tiny_cbam_scenes.py'
+_base_ = ['tiny_cbam_scenes.py', '../_base_/models/tiny_vit.py']
 
-model = dict(
-    backbone=dict(
-        _delete_=True,
-        type='VisionTransformer',
-        arch=dict(embed_dims=48, num_layers=3, num_heads=3, feedforward_channels=96),
-        img_size=32,
-        patch_size=4,
-        out_type='avg_featmap',
-        with_cls_token=False,
-        final_norm=False,
-    ),
-    neck=None,
-)
+model = dict(backbone=dict(_base_.tiny_vit, _delete_=True), neck=None)
 optim_wrapper = dict(optimizer=dict(_delete_=True, type='AdamW', lr=3e-3, weight_decay=0.05))

@@ -1,19 +1,8 @@
 # Our recipe without the focus, on the baseline's transformer, whose last layer has both streams.
-_base_ = './tiny_caam_scenes.py'
+_base_ = ['./tiny_caam_scenes.py', '../_base_/models/tiny_vit.py']
 
 model = dict(
-    backbone=dict(
-        _delete_=True,
-        type='CaaMVisionTransformer',
-        caam_blocks=1,
-        arch=dict(embed_dims=48, num_layers=3, num_heads=3, feedforward_channels=96),
-        img_size=32,
-        patch_size=4,
-        out_type='avg_featmap',
-        with_cls_token=False,
-        final_norm=False,
-    ),
-    neck=None,
+    backbone=dict(_base_.tiny_vit, type='CaaMVisionTransformer', caam_blocks=1, _delete_=True), neck=None
 )
 stages = dict(
     plain=dict(
