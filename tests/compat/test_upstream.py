@@ -12,8 +12,10 @@ from mmengine.dist import init_dist
 from mmengine.optim import AmpOptimWrapper
 from mmengine.runner import CheckpointLoader
 from mmengine.utils import is_installed
+from torch.nn import functional
 
 from mmcaam.compat.config_text import CachedTextConfig
+from mmcaam.compat.linear import fast_linear_layers
 from mmcaam.compat.memory_format import ChannelsLastPooling
 from mmcaam.compat.mixed_precision import BFloat16OptimWrapper
 from mmcaam.engine.runners.trainer import Trainer
@@ -125,3 +127,28 @@ def test_glibc_faults_freed_memory_in_again():
     fix = 'from mmcaam.compat.allocator import keep_freed_memory; keep_freed_memory()'
     usual, ours = (int(python('-c', start + FAULTS_OF_A_LATER_STEP, env=env).stdout) for start in ('', fix))
     assert 10 * ours < usual
+
+
+@pytest.mark.parametrize(
+    'bias', [None, torch.arange(6.0), torch.arange(12.0)[::2], torch.ones(1), torch.ones(1, 6)]
+)
+@pytest.mark.parametrize('dtype', [torch.float32, torch.float64])
+def test_fast_linear_layers_give_torchs_values(bias, dtype):
+    inputs, weight = (
+        torch.randn(2, 8, 3, 3, dtype=dtype).permute(0, 2, 3, 1),
+        torch.randn(8, 6, dtype=dtype).T,
+    )
+    bias = None if bias is None else bias.to(dtype)
+    with fast_linear_layers(inputs.device):
+        found = functional.linear(inputs, weight, bias=bias)
+    torch.testing.assert_close(found, functional.linear(inputs, weight, bias))
+
+
+@pytest.mark.skipif(platform.machine() != 'x86_64', reason='other processors keep their own kernels')
+def test_only_linear_layers_without_a_gradient_go_to_onednn():
+    frozen, trained = torch.nn.Linear(8, 8).requires_grad_(False), torch.nn.Linear(8, 8)
+    inputs = torch.randn(4, 8)
+    with torch.profiler.profile() as profile, fast_linear_layers(inputs.device):
+        frozen(trained(frozen(inputs))).sum().backward()
+    assert [event.name for event in profile.events()].count('mkldnn::_linear_pointwise') == 1
+    torch.testing.assert_close(trained.bias.grad, 4 * frozen.weight.sum(0))

@@ -10,6 +10,7 @@ from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
 from mmcaam.compat.checkpoints import read_checkpoint
+from mmcaam.compat.linear import fast_linear_layers
 from mmcaam.compat.mixed_precision import has_bfloat16
 from mmcaam.structures.features import NetworkOutput
 
@@ -82,7 +83,11 @@ class PretrainedNetwork(BaseModule):
         return self.amp and has_bfloat16(device.type)
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        output = self._rounded_output(images) if self.rounds_on(images.device) else self._output(images)
+        if self.rounds_on(images.device):
+            output = self._rounded_output(images)
+        else:
+            with fast_linear_layers(images.device):
+                output = self._output(images)
         return output[:1] if self.gives_maps_alone else output
 
     def _output(self, images: Tensor) -> NetworkOutput:
