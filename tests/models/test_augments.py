@@ -1,9 +1,10 @@
+import pytest
 import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
 from mmcaam.causal.context_swap import object_masks, swap_contexts, swap_tints
-from mmcaam.models import BatchRandomCrop, BatchRandomFlip, CaaMResNet, ContextSwap
+from mmcaam.models import BatchPreprocessor, BatchRandomCrop, BatchRandomFlip, CaaMResNet, ContextSwap
 from mmcaam.models.augments import BatchRandomBrightness
 
 
@@ -71,3 +72,13 @@ def test_finding_masks_leaves_the_backbone_as_it_was():
     assert not result.requires_grad
     assert net.training
     assert_close(net.state_dict(), before)
+
+
+@pytest.mark.parametrize(
+    'settings', [{}, dict(mean=[1, 20, 90], std=[7, 50, 3], to_rgb=True), dict(mean=[9], std=[2])]
+)
+def test_training_normalises_exactly_as_a_test_does(settings):
+    preprocessor, rows = BatchPreprocessor(**settings), torch.arange(4)
+    inputs = torch.randint(256, (4, 5, 7, 3), dtype=torch.uint8).permute(0, 3, 1, 2)
+    trained = preprocessor(dict(inputs=inputs, labels=rows, indices=rows, splits=rows), training=True)
+    assert torch.equal(trained['inputs'], preprocessor(dict(inputs=inputs))['inputs'])

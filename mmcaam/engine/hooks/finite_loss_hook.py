@@ -15,22 +15,20 @@ NEVER = torch.iinfo(torch.int64).max
 class FiniteLossHook(Hook):
     """Stops every rank when a loss is NaN or infinite, before a checkpoint replaces a good one.
 
-    The first bad iteration of each term stays on the device and is read at intervals, so that
-    training does not wait for it.
+    The losses stay on the device and are read at intervals, so that training does not wait for them.
     """
 
     priority = 'VERY_HIGH'
 
     def __init__(self) -> None:
-        self.first_faults: dict[str, Tensor] = {}
+        self._unread: dict[str, dict[int, Tensor]] = {}
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: dict | None = None
     ) -> None:
         for name, value in (outputs or {}).items():
             if 'loss' in name:
-                fault = torch.where(value.isfinite(), NEVER, runner.iter)
-                self.first_faults[name] = fault.minimum(self.first_faults.get(name, fault))
+                self._unread.setdefault(name, {})[runner.iter] = value.detach()
         if self.every_n_train_iters(runner, CHECK_INTERVAL) or self._may_be_saved(runner):
             self._check(runner)
 
@@ -45,9 +43,12 @@ class FiniteLossHook(Hook):
         )
 
     def _check(self, runner: Runner) -> None:
-        faults = torch.stack(list(self.first_faults.values()))
+        unread, self._unread = self._unread, {}
+        if not unread:
+            return
+        faults = torch.stack([_first_fault(losses) for losses in unread.values()])
         all_reduce(faults, 'min')
-        by_name = dict(zip(self.first_faults, faults.tolist(), strict=True))
+        by_name = dict(zip(unread, faults.tolist(), strict=True))
         if (first := min(by_name.values())) == NEVER:
             return
         terms = [name for name, fault in by_name.items() if fault == first and name != 'loss']
@@ -57,3 +58,8 @@ class FiniteLossHook(Hook):
             f'{epoch + 1}, in {runner.work_dir}. Nothing was saved after that.\n'
             "Lower the learning rate or that term's weight, or set optim_wrapper.clip_grad, and train again."
         )
+
+
+def _first_fault(losses: dict[int, Tensor]) -> Tensor:
+    values = torch.stack(list(losses.values()))
+    return torch.tensor(list(losses), device=values.device).masked_fill(values.isfinite(), NEVER).min()

@@ -48,10 +48,19 @@ class BatchPreprocessor(ClsDataPreprocessor):
                 )
             images = self.augments(self.cast_data(data['inputs']).float())
             mixing = self._mix_in_place(images, data['splits']) if self.mix else None
-            result = super().forward({'inputs': images}) | {'data_samples': self._batch(data, mixing)}
+            result = {'inputs': self._normalized(images), 'data_samples': self._batch(data, mixing)}
         else:
             result = super().forward(data)
         return result | {'inputs': result['inputs'].contiguous(memory_format=self.memory_format)}
+
+    def _normalized(self, images: Tensor) -> Tensor:
+        """As upstream, which takes seven times as long to spread three values over channels-last pixels."""
+        if self.to_rgb and images.shape[1] == 3:
+            images = images.flip(1)
+        if not self._enable_normalize:
+            return images
+        mean, std = (torch.empty_like(images[:1]).copy_(values) for values in (self.mean, self.std))
+        return (images - mean).div_(std)
 
     def _mix_in_place(self, images: Tensor, splits: Tensor) -> Tensor:
         """Upstream hides its permutation, but labelled by their row, the mixed images reveal it."""
