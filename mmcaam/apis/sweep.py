@@ -116,7 +116,7 @@ def sweep(
     runs = [run for row in rows.values() for run in row]
     for run in runs:
         run.check()
-    _finish_all([run for run in runs if not run.is_finished], jobs)
+    finish_all(runs, jobs)
 
     figures = {name: [run.metrics() for run in row] for name, row in rows.items()}
     found = list(dict.fromkeys(key for row in figures.values() for run in row for key in run))
@@ -143,7 +143,8 @@ def _folder_name(variant: str) -> str:
     return safe if safe == variant else f'{safe}_{zlib.crc32(variant.encode()):08x}'
 
 
-def _finish_all(runs: Sequence[Run], jobs: int) -> None:
+def finish_all(runs: Sequence[Run], jobs: int) -> None:
+    runs = [run for run in runs if not run.is_finished]
     if jobs == 1:
         for run in runs:
             run.finish()

@@ -6,10 +6,12 @@ from itertools import product
 from pathlib import Path
 
 import torch
+from mmengine.device import get_device
 from records import report
 from runs import Run, described, finish_all, row_of, run_parser
 
 from mmcaam.apis.configs import load_config
+from mmcaam.compat.mixed_precision import has_bfloat16
 from mmcaam.evaluation.tables import SHOT_COLUMNS
 
 # For T = 5 and 10, without DDE and with it.
@@ -89,15 +91,16 @@ def main() -> None:
     parser = run_parser(__doc__, 'paper')
     parser.add_argument('configs', nargs='+', choices=PUBLISHED, metavar='CONFIG', help='below configs/')
     parser.add_argument('--compile', action='store_true', help='compile the backbone for training')
+    parser.add_argument('--fast', action='store_true', help="train.py's --fast, which suits a GPU")
     parser.set_defaults(seeds=[0], jobs=1)
     args = parser.parse_args()
     threads = max(torch.get_num_threads() // args.jobs, 1)
+    # --fast has mixed precision wherever the device does, and the record must say so.
+    args.amp |= args.fast and has_bfloat16(get_device())
+    settings = dict(amp=args.amp, threads=threads, compiled=args.compile, fast=args.fast)
     for config in args.configs:
         folder = args.out / Path(config).stem
-        runs = [
-            Run(config, folder / f'seed_{n}', n, amp=args.amp, threads=threads, compiled=args.compile)
-            for n in args.seeds
-        ]
+        runs = [Run(config, folder / f'seed_{n}', n, **settings) for n in args.seeds]
         finish_all([runs], args.jobs)
         cfg = load_config(runs[0].config_file)
         schedule = described(f'{cfg.train_cfg.max_epochs} epochs', args, threads)

@@ -4,12 +4,17 @@ import json
 import os
 import subprocess
 import sys
+from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean, stdev
 
 from records import ROOT, Record, Row, benchmark_parser, figure, report
+from runs import Run, first_step
 
 from mmcaam.apis.configs import load_config
 
+DDE = 'dde/tiny_lucir_dde_cifar100.py'
 # The record and column of the figure on one process, and its metric.
 METHODS = {
     'CaaM': ('context_scenes', 'strong bias', 'accuracy/top1'),
@@ -18,7 +23,9 @@ METHODS = {
 }
 
 
-def on_two_processes(config: Path, work_dir: Path, seed: int) -> dict[str, float]:
+def on_two_processes(
+    config: Path, work_dir: Path, seed: int, options: Sequence[str] = ()
+) -> dict[str, float]:
     cfg = load_config(config)
     stages = {'': cfg} | {f'stages.{name}.': stage for name, stage in cfg.get('stages', {}).items()}
     halves = [
@@ -27,17 +34,44 @@ def on_two_processes(config: Path, work_dir: Path, seed: int) -> dict[str, float
     ]
     if not (work_dir / 'model.pth').exists():
         launch = ['bash', ROOT / 'tools/dist_train.sh', config, '2', '--work-dir', work_dir, '--resume']
-        command = [*map(str, launch), '--cfg-options', f'randomness.seed={seed}', *halves]
+        command = [*map(str, launch), '--cfg-options', f'randomness.seed={seed}', *halves, *options]
         env = os.environ | {'PYTHON': sys.executable, 'OMP_NUM_THREADS': '1'}
         subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
     return json.loads((work_dir / 'metrics.json').read_text())
+
+
+def first_steps(args: Namespace) -> None:
+    """The first step of LUCIR + DDE has half the cost, and both sides run here, with the same seeds."""
+    runs = [first_step(Run(DDE, args.out / f'first_step_{n}' / 'one', n)) for n in args.seeds]
+    for run in runs:
+        run.finish()
+    one = [run.metrics()['accuracy/top1'] for run in runs]
+    two = [
+        on_two_processes(run.config_file, run.work_dir.with_name('two'), run.seed, run.options)[
+            'accuracy/top1'
+        ]
+        for run in runs
+    ]
+    gaps = [shared - alone for alone, shared in zip(one, two, strict=True)]
+    cells = {
+        'one process': figure(one),
+        'two processes': figure(two),
+        'gap, and its standard error': f'{fmean(gaps):+.1f} ± {stdev(gaps) / len(gaps) ** 0.5:.1f}',
+    }
+    rows = {'LUCIR + DDE, first step': Row(cells, args.seeds)}
+    report('processes_first_step', rows, '12 epochs, in single precision', args.record)
 
 
 def main() -> None:
     parser = benchmark_parser(f'{__doc__} Finished runs are skipped.')
     parser.add_argument('--out', type=Path, default=Path('work_dirs/processes'))
     parser.add_argument('--seeds', type=int, nargs='+', default=[0])
+    parser.add_argument('--first-step', action='store_true', help="compare DDE's first step alone")
     args = parser.parse_args()
+    if args.first_step:
+        if len(args.seeds) < 2:
+            parser.error('--first-step needs two or more --seeds.')
+        return first_steps(args)
     rows = {}
     for name, (record, column, metric) in METHODS.items():
         alone = Record.load(record).rows[name]

@@ -14,6 +14,7 @@ from torch.nn import functional
 from torchvision import transforms
 
 import mmcaam.register  # noqa: F401
+from mmcaam.compat.mixed_precision import has_bfloat16
 
 
 class PlainNetwork(nn.Module):
@@ -34,7 +35,10 @@ def _optimizer(network: nn.Module, runner: Any) -> torch.optim.Optimizer:
 
 
 def bare_epoch(runner: Any) -> Callable[[], None]:
-    """Normalised, channels-last tensors on the device, and no augmentation, schedule, log or checkpoint."""
+    """Normalised, channels-last tensors on the device, and no augmentation, schedule, log or checkpoint.
+
+    Beside a runner with ``--fast``, it too is compiled, with the same precision, optimiser and CUDA graphs.
+    """
     model, dataset, loader = runner.stage.model, runner.stage.data.train, runner.cfg.train_dataloader
     whole = dataset.get_batch(range(len(dataset)))
     images = model.data_preprocessor({'inputs': whole['inputs']})['inputs']
@@ -42,11 +46,18 @@ def bare_epoch(runner: Any) -> Callable[[], None]:
     network = PlainNetwork(model, model.head.num_classes).to(images.device).train()
     optimizer = _optimizer(network, runner)
 
+    def loss_of(inputs: Tensor, targets: Tensor) -> Tensor:
+        return functional.cross_entropy(network(inputs), targets)
+
+    if runner.cfg.get('fast_iterations'):
+        rounded = torch.autocast(images.device.type, torch.bfloat16, has_bfloat16(images.device.type))
+        loss_of = rounded(torch.compile(loss_of, mode='reduce-overhead' if images.is_cuda else None))
+
     def epoch() -> None:
         batches = torch.randperm(len(labels), device=labels.device).split(loader.batch_size)
         for rows in batches[: len(runner.train_dataloader)]:
             optimizer.zero_grad()
-            functional.cross_entropy(network(images[rows]), labels[rows]).backward()
+            loss_of(images[rows], labels[rows]).backward()
             optimizer.step()
 
     return epoch

@@ -17,6 +17,7 @@ import torch
 from records import ROOT, Row, benchmark_parser, figure, report
 
 import mmcaam.cli
+from mmcaam.apis.configs import load_config
 from mmcaam.apis.messages import counted
 from mmcaam.engine.run_directory import is_finished
 
@@ -44,6 +45,7 @@ class Run:
     # Fixed, so that the figures do not depend on --jobs.
     threads: int = 1
     compiled: bool = False
+    fast: bool = False
 
     @property
     def config_file(self) -> Path:
@@ -57,7 +59,7 @@ class Run:
         if self.weights:
             command = ['test', config, str(self.weights.work_dir / 'model.pth')]
         else:
-            command = ['train', config, '--resume', *(['--amp'] if self.amp else [])]
+            command = ['train', config, '--resume', *['--amp'] * self.amp, *['--fast'] * self.fast]
         command += ['--work-dir', str(self.work_dir), '--cfg-options', f'randomness.seed={self.seed}']
         if self.compiled and not self.weights:
             command.append('compile=True')
@@ -81,6 +83,14 @@ def varied(runs: Sequence[Run], name: str, options: tuple[str, ...], retrain: bo
         )
         for run in runs
     ]
+
+
+def first_step(run: Run) -> Run:
+    """Return an incremental run without its later steps."""
+    protocol = load_config(run.config_file).incremental
+    count = protocol.steps[0]
+    options = (f'incremental.steps=[{count}]', f'incremental.class_order={protocol.class_order[:count]}')
+    return replace(run, options=run.options + options)
 
 
 def run_parser(description: str | None, name: str) -> ArgumentParser:

@@ -24,6 +24,10 @@ from mmcaam.engine import PartitionHook
 
 Rows = Iterator[tuple[str, Row]]
 TINY_CBAM, TINY_CAAM = 'baselines/tiny_cbam_scenes.py', 'caam/tiny_caam_scenes.py'
+RESNET32, SHORT = (
+    'baselines/resnet32_ce_cifar100lt_ir100.py',
+    {'train_dataloader.dataset.dataset.indices': 6000},
+)
 # ContextScenes stands in for NICO, enlarged to its size.
 ENLARGED = [dict(type='Resize', scale=224), dict(type='PackInputs')]
 ON_SCENES = {
@@ -42,7 +46,7 @@ ON_SCENES = {
 }
 
 
-def _row(ours: list[float], rival: str, theirs: list[float], ratio: list[float], target: str) -> Row:
+def _row(ours: list[float], rival: str, theirs: list[float], ratio: list[float], target: str = '') -> Row:
     cells = {'ours (s)': f'{median(ours):.3g}', 'against': rival, 'theirs (s)': f'{median(theirs):.3g}'}
     return Row({**cells, 'ratio': with_range(ratio), 'target': target})
 
@@ -62,12 +66,28 @@ def loops() -> Rows:
     runner = started(configured(TINY_CBAM, {}))
     stock = {f'mmpretrain, {count} workers': stock_epoch(runner, count) for count in (0, 1, 2)}
     seconds = in_turns({'ours': runner.train_loop.run_epoch, 'bare loop': bare_epoch(runner), **stock}, 5)
-    yield 'epoch, tiny network', _speed(seconds, 'bare loop', 0.9)
+    yield 'epoch, tiny network', _speed(seconds, 'bare loop', 0.95)
     yield 'the same epoch', _speed(seconds, min(stock, key=lambda name: median(seconds[name])), 1.3)
-    short = {'train_dataloader.dataset.dataset.indices': 6000}
-    runner = started(configured('baselines/resnet32_ce_cifar100lt_ir100.py', short))
+    runner = started(configured(RESNET32, SHORT))
     seconds = in_turns({'ours': runner.train_loop.run_epoch, 'bare loop': bare_epoch(runner)}, 4)
     yield f'epoch of {len(runner.train_dataloader)} iterations, ResNet-32', _speed(seconds, 'bare loop', 0.9)
+
+
+def switches() -> Rows:
+    """ResNet-32's epochs with --amp and --fast, once compiled. On a GPU, they have all of CIFAR-100-LT."""
+    size = {} if torch.cuda.is_available() else SHORT
+    changes = {
+        'neither': {},
+        '`--amp`': {'optim_wrapper.type': 'AmpOptimWrapper'},
+        'ours': {'fast_iterations': True},
+    }
+    runners = {name: started(configured(RESNET32, size | own)) for name, own in changes.items()}
+    sides = {name: runner.train_loop.run_epoch for name, runner in runners.items()}
+    seconds = in_turns(sides | {'compiled bare loop': bare_epoch(runners['ours'])}, 4)
+    amp, fast, neither = seconds['`--amp`'], seconds['ours'], seconds['neither']
+    yield '`--amp`', _row(amp, 'single precision', neither, ratios(neither, amp))
+    yield '`--fast`', _row(fast, '`--amp`', amp, ratios(amp, fast))
+    yield 'the same epoch', _speed(seconds, 'compiled bare loop', 0.9)
 
 
 def _macs(runner: Any, edge: int) -> int:
@@ -177,19 +197,20 @@ def command_line() -> Rows:
     )
 
 
-PARTS = {part.__name__: part for part in (loops, caam, tde, replay, command_line)}
+PARTS = {part.__name__: part for part in (loops, switches, caam, tde, replay, command_line)}
 
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument('--parts', nargs='+', choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
-    schedule = f'single precision, {torch.get_num_threads()} threads'
+    threads = f'{torch.get_num_threads()} threads'
     with (
         tempfile.TemporaryDirectory() as tempfile.tempdir,
         DefaultScope.overwrite_default_scope('mmpretrain'),
     ):
         for part in args.parts:
+            schedule = threads if part == 'switches' else f'single precision, {threads}'
             report(f'speed_{part}', dict(PARTS[part]()), schedule, args.record)
 
 
