@@ -18,6 +18,7 @@ from support import (
     same_weights,
     small_config,
     steps_config,
+    train,
 )
 
 pytestmark = [on_cpu_only, pytest.mark.slow]
@@ -139,3 +140,34 @@ def test_two_processes_keep_the_same_exemplars_and_bank_and_resume(tmp_path):
     (again / 'model.pth').unlink()
     launch(tmp_path, 'dist_train.sh', 2, '--work-dir', again, '--resume', again / 'step_1/epoch_1.pth')
     assert same_weights(again, work_dir)
+
+
+FIXED_STATISTICS = """
+import torch
+from mmengine.hooks import Hook
+from mmpretrain.registry import HOOKS
+
+@HOOKS.register_module()
+class FixedStatisticsHook(Hook):
+    def before_train_iter(self, runner, **arguments):
+        runner.stage.model.backbone.eval()
+"""
+# Without chance in the images, and with training sets that two processes can share evenly.
+EVEN_STEPS = """
+custom_imports = dict(imports=['mmcaam.register', 'fixed_statistics'])
+custom_hooks = [*_base_.custom_hooks, dict(type='FixedStatisticsHook')]
+data_preprocessor = dict(augments=[])
+incremental = dict(steps=[3, 2], class_order=list('dbfag'), exemplars_per_class=4)
+"""
+
+
+def test_apart_from_batch_norm_two_processes_train_dde_as_one(tmp_path, monkeypatch):
+    (tmp_path / 'fixed_statistics.py').write_text(FIXED_STATISTICS)
+    monkeypatch.syspath_prepend(tmp_path)
+    config = steps_config(tmp_path, extra=EVEN_STEPS)
+    train(config, tmp_path / 'one')
+    halved = '--cfg-options', 'train_dataloader.batch_size=8'
+    launch(tmp_path, 'dist_train.sh', 2, '--work-dir', tmp_path / 'two', *halved)
+    for step in ('step_0', ''):
+        one, two = (ModelFile.load(tmp_path / run / step / 'model.pth').state_dict for run in ('one', 'two'))
+        torch.testing.assert_close(one, two, rtol=1e-4, atol=1e-5)

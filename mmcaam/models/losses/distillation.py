@@ -3,6 +3,7 @@
 import math
 
 import torch
+from mmengine.dist import all_reduce, get_world_size
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
@@ -88,7 +89,10 @@ class MarginRankingTerm(nn.Module):
         cosines = layer.cosines(layer.normalize(iteration.features.causal))
         violations = ranking_violations(cosines, iteration.targets, old, self.margin, self.rivals)
         is_old = iteration.batch.labels < old
-        return self.loss_weight * (violations * is_old).sum() / is_old.sum().clamp(min=1)
+        # The mean is over the joint batch. A process's own part often has no exemplar, which would weaken it.
+        count = is_old.sum()
+        all_reduce(count)
+        return self.loss_weight * get_world_size() * (violations * is_old).sum() / count.clamp(min=1)
 
 
 @MODELS.register_module()
