@@ -34,6 +34,7 @@ def fast_linear_layers(device: torch.device) -> AbstractContextManager:
         device.type == 'cpu'
         and not (torch.compiler.is_compiling() or torch.jit.is_tracing() or torch.is_autocast_enabled('cpu'))
         and torch.backends.mkldnn.is_available()
+        and torch.backends.mkldnn.enabled
         and torch.backends.cpu.get_cpu_capability().startswith('AVX')
     )
     return _OneDNNLinear() if suits else nullcontext()

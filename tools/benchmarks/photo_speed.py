@@ -49,11 +49,15 @@ def plain_loop(name: str, paths: Sequence[Path]) -> Callable[[], object]:
 
 
 def rows_of(network: str) -> dict[str, Row]:
-    photos, models = COLLECTIONS['TrashNet'](0)[0][::2], {}
+    photos, models, caches = COLLECTIONS['TrashNet'](0)[0][::2], {}, {}
     paths = [photo.path for photo in photos]
 
     def fit(amp: bool) -> None:
-        os.environ['MMCAAM_CACHE'] = tempfile.mkdtemp()
+        caches[amp] = tempfile.mkdtemp()
+        fit_from_cache(amp)
+
+    def fit_from_cache(amp: bool) -> None:
+        os.environ['MMCAAM_CACHE'] = caches[amp]
         models[amp] = fitted(Path(tempfile.mkdtemp()), photos, backbone=BACKBONES[network], amp=amp)
 
     def predict(amp: bool) -> None:
@@ -62,11 +66,13 @@ def rows_of(network: str) -> dict[str, Row]:
     sides = {'plain': plain_loop(BACKBONES[network], paths)}
     for amp in (False, True):
         sides |= {f'`{run.__name__}`{", `--amp`" * amp}': partial(run, amp) for run in (fit, predict)}
+    sides['`fit` again, with cached features'] = partial(fit_from_cache, False)
     seconds = in_turns(sides, ROUNDS, warm=False)
     plain = seconds.pop('plain')
     return {
         f'{network}: {side}': Row(
             {
+                'seconds': f'{median(own):.1f}',
                 'images a second': f'{len(paths) / median(own):.1f}',
                 'plain loop': f'{len(paths) / median(plain):.1f}',
                 'ratio': with_range(ratios(plain, own)),
