@@ -183,3 +183,10 @@ def test_a_registered_network_follows_its_own_init_cfg(tmp_path):
     wrapped = MODELS.build(dict(type='RegisteredNetwork', backbone=dict(config, init_cfg=start)))
     wrapped.init_weights()
     torch.testing.assert_close(wrapped.network.state_dict(), source)
+
+
+def test_synchronised_batch_norm_keeps_its_statistics_too():
+    network = torch.nn.SyncBatchNorm.convert_sync_batchnorm(TimmNetwork('resnet10t')).train()
+    assert {part.training for part in network.modules() if isinstance(part, torch.nn.SyncBatchNorm)} == {
+        False
+    }

@@ -75,7 +75,7 @@ class PretrainedNetwork(BaseModule):
         """Batch norm keeps its statistics, which a few images of a few classes would only spoil."""
         super().train(mode)
         for module in self.modules():
-            if isinstance(module, nn.BatchNorm2d):
+            if isinstance(module, nn.BatchNorm2d | nn.SyncBatchNorm):
                 module.eval()
         return self
 
