@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-GPU_SPEED_PARTS ?= switches
+GPU_SPEED_PARTS ?= loops tde
 
 .PHONY: demo gpu-check install lint quick tables test
 

@@ -152,3 +152,8 @@ def test_only_linear_layers_without_a_gradient_go_to_onednn():
         frozen(trained(frozen(inputs))).sum().backward()
     assert [event.name for event in profile.events()].count('mkldnn::_linear_pointwise') == 1
     torch.testing.assert_close(trained.bias.grad, 4 * frozen.weight.sum(0))
+
+
+def test_mixed_precision_holds_inside_fast_linear_layers():
+    with fast_linear_layers(torch.device('cpu')), torch.autocast('cpu', torch.bfloat16):
+        assert functional.linear(torch.randn(4, 8), torch.randn(8, 8)).dtype == torch.bfloat16

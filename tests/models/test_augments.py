@@ -77,8 +77,9 @@ def test_finding_masks_leaves_the_backbone_as_it_was():
 @pytest.mark.parametrize(
     'settings', [{}, dict(mean=[1, 20, 90], std=[7, 50, 3], to_rgb=True), dict(mean=[9], std=[2])]
 )
-def test_training_normalises_exactly_as_a_test_does(settings):
+@pytest.mark.parametrize('channels', [1, 3])
+def test_training_normalises_exactly_as_a_test_does(settings, channels):
     preprocessor, rows = BatchPreprocessor(**settings), torch.arange(4)
-    inputs = torch.randint(256, (4, 5, 7, 3), dtype=torch.uint8).permute(0, 3, 1, 2)
+    inputs = torch.randint(256, (4, 5, 7, channels), dtype=torch.uint8).permute(0, 3, 1, 2)
     trained = preprocessor(dict(inputs=inputs, labels=rows, indices=rows, splits=rows), training=True)
     assert torch.equal(trained['inputs'], preprocessor(dict(inputs=inputs))['inputs'])

@@ -66,6 +66,7 @@ def main() -> None:
     parser = benchmark_parser(f'{__doc__} Finished runs are skipped.')
     parser.add_argument('--out', type=Path, default=Path('work_dirs/processes'))
     parser.add_argument('--seeds', type=int, nargs='+', default=[0])
+    parser.add_argument('--rows', nargs='+', choices=METHODS, metavar='NAME', help='these alone')
     parser.add_argument('--first-step', action='store_true', help="compare DDE's first step alone")
     args = parser.parse_args()
     if args.first_step:
@@ -73,12 +74,13 @@ def main() -> None:
             parser.error('--first-step needs two or more --seeds.')
         return first_steps(args)
     rows = {}
-    for name, (record, column, metric) in METHODS.items():
+    for name in args.rows or METHODS:
+        record, column, metric = METHODS[name]
         alone = Record.load(record).rows[name]
         config = ROOT / 'configs' / str(alone.config)
         shared = [on_two_processes(config, args.out / f'{config.stem}_{n}', n)[metric] for n in args.seeds]
         rows[name] = Row({'one process': alone.cells[column], 'two processes': figure(shared)}, args.seeds)
-    report('processes', rows, "each config's epochs, in single precision", args.record)
+    report('processes', rows, "each config's epochs, in single precision", args.record, bool(args.rows))
 
 
 if __name__ == '__main__':

@@ -49,13 +49,15 @@ def bare_epoch(runner: Any) -> Callable[[], None]:
     def loss_of(inputs: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(network(inputs), targets)
 
-    if runner.cfg.get('fast_iterations'):
+    if is_fast := runner.cfg.get('fast_iterations'):
         rounded = torch.autocast(images.device.type, torch.bfloat16, has_bfloat16(images.device.type))
         loss_of = rounded(torch.compile(loss_of, mode='reduce-overhead' if images.is_cuda else None))
 
     def epoch() -> None:
         batches = torch.randperm(len(labels), device=labels.device).split(loader.batch_size)
         for rows in batches[: len(runner.train_dataloader)]:
+            if is_fast:
+                torch.compiler.cudagraph_mark_step_begin()
             optimizer.zero_grad()
             loss_of(images[rows], labels[rows]).backward()
             optimizer.step()

@@ -76,7 +76,7 @@ def loops() -> Rows:
 def switches() -> Rows:
     """ResNet-32's epochs with --amp and --fast, once compiled. On a GPU, they have all of CIFAR-100-LT."""
     size = {} if torch.cuda.is_available() else SHORT
-    changes = {
+    changes: dict[str, dict] = {
         'neither': {},
         '`--amp`': {'optim_wrapper.type': 'AmpOptimWrapper'},
         'ours': {'fast_iterations': True},
@@ -84,6 +84,8 @@ def switches() -> Rows:
     runners = {name: started(configured(RESNET32, size | own)) for name, own in changes.items()}
     sides = {name: runner.train_loop.run_epoch for name, runner in runners.items()}
     seconds = in_turns(sides | {'compiled bare loop': bare_epoch(runners['ours'])}, 4)
+    if runners['ours'].stage.model._whole_graph.compiled is None:
+        sys.exit('error: --fast fell back to uncompiled iterations. Train the config with it to see why.')
     amp, fast, neither = seconds['`--amp`'], seconds['ours'], seconds['neither']
     yield '`--amp`', _row(amp, 'single precision', neither, ratios(neither, amp))
     yield '`--fast`', _row(fast, '`--amp`', amp, ratios(amp, fast))

@@ -20,7 +20,7 @@ START = {
     PIPELINE: [],
     DECAY: 2e-3,
 }
-IDEAS = {
+IDEAS: dict[str, dict] = {
     'Start: weight decay 0.002, scale 16, crops and flips': {},
     'Weight decay 0.0005': {DECAY: 5e-4},
     'Weight decay 0.005': {DECAY: 5e-3},
@@ -49,7 +49,10 @@ def main() -> None:
             )
             for seed in args.seeds
         ]
-    finish_all([run for runs in rows.values() for run in runs], args.jobs)
+    every_run = [run for runs in rows.values() for run in runs]
+    for run in every_run:
+        run.check()
+    finish_all(every_run, args.jobs)
     scores = {name: [run.metrics()['accuracy/balanced'] for run in runs] for name, runs in rows.items()}
     table = {name: Row({'balanced accuracy': figure(own)}, args.seeds) for name, own in scores.items()}
     report('strong_screen', table, described(f'{EPOCHS} epochs, on validation data', args), args.record)

@@ -28,7 +28,8 @@ class FiniteLossHook(Hook):
     ) -> None:
         for name, value in (outputs or {}).items():
             if 'loss' in name:
-                self._unread.setdefault(name, {})[runner.iter] = value.detach()
+                # A copy, since a CUDA graph's next replay overwrites its results.
+                self._unread.setdefault(name, {})[runner.iter] = value.detach().clone()
         if self.every_n_train_iters(runner, CHECK_INTERVAL) or self._may_be_saved(runner):
             self._check(runner)
 

@@ -48,7 +48,7 @@ class BatchPreprocessor(ClsDataPreprocessor):
                 )
             images = self.augments(self.cast_data(data['inputs']).float())
             mixing = self._mix_in_place(images, data['splits']) if self.mix else None
-            result = {'inputs': self._normalized(images), 'data_samples': self._batch(data, mixing)}
+            result: dict = {'inputs': self._normalized(images), 'data_samples': self._batch(data, mixing)}
         else:
             result = super().forward(data)
         return result | {'inputs': result['inputs'].contiguous(memory_format=self.memory_format)}
@@ -59,7 +59,8 @@ class BatchPreprocessor(ClsDataPreprocessor):
             images = images.flip(1)
         if not self._enable_normalize:
             return images
-        mean, std = (torch.empty_like(images[:1]).copy_(values) for values in (self.mean, self.std))
+        zeros = torch.zeros_like(images[:1])
+        mean, std = zeros + self.mean, zeros + self.std
         return (images - mean).div_(std)
 
     def _mix_in_place(self, images: Tensor, splits: Tensor) -> Tensor:
