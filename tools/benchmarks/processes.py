@@ -5,12 +5,11 @@ import os
 import subprocess
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
 from records import ROOT, Record, Row, benchmark_parser, figure, report
-from runs import Run, first_step
+from runs import Run, finish_all
 
 from mmcaam.apis.configs import load_config
 
@@ -21,11 +20,20 @@ METHODS = {
     'De-confound-TDE': ('long_tail', 'all', 'accuracy/top1'),
     'LUCIR + DDE': ('incremental', 'average', 'incremental/average'),
 }
+# A figure's folder within the run, and its metric.
+DDE_FIGURES = {
+    'LUCIR + DDE, first step': ('step_0', 'accuracy/top1'),
+    'LUCIR + DDE, average': ('', 'incremental/average'),
+}
 
 
-def on_two_processes(
-    config: Path, work_dir: Path, seed: int, options: Sequence[str] = ()
-) -> dict[str, float]:
+def read_metric(work_dir: Path, metric: str) -> float:
+    return json.loads((work_dir / 'metrics.json').read_text())[metric]
+
+
+def on_two_processes(config: Path, out: Path, seed: int) -> Path:
+    """Finish a run, and return its folder."""
+    work_dir = out / f'{config.stem}_{seed}'
     cfg = load_config(config)
     stages = {'': cfg} | {f'stages.{name}.': stage for name, stage in cfg.get('stages', {}).items()}
     halves = [
@@ -34,32 +42,29 @@ def on_two_processes(
     ]
     if not (work_dir / 'model.pth').exists():
         launch = ['bash', ROOT / 'tools/dist_train.sh', config, '2', '--work-dir', work_dir, '--resume']
-        command = [*map(str, launch), '--cfg-options', f'randomness.seed={seed}', *halves, *options]
+        command = [*map(str, launch), '--cfg-options', f'randomness.seed={seed}', *halves]
         env = os.environ | {'PYTHON': sys.executable, 'OMP_NUM_THREADS': '1'}
         subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
-    return json.loads((work_dir / 'metrics.json').read_text())
+    return work_dir
 
 
-def first_steps(args: Namespace) -> None:
-    """The first step of LUCIR + DDE has half the cost, and both sides run here, with the same seeds."""
-    runs = [first_step(Run(DDE, args.out / f'first_step_{n}' / 'one', n)) for n in args.seeds]
-    for run in runs:
-        run.finish()
-    one = [run.metrics()['accuracy/top1'] for run in runs]
-    two = [
-        on_two_processes(run.config_file, run.work_dir.with_name('two'), run.seed, run.options)[
-            'accuracy/top1'
-        ]
-        for run in runs
-    ]
-    gaps = [shared - alone for alone, shared in zip(one, two, strict=True)]
-    cells = {
-        'one process': figure(one),
-        'two processes': figure(two),
-        'gap, and its standard error': f'{fmean(gaps):+.1f} ± {stdev(gaps) / len(gaps) ** 0.5:.1f}',
-    }
-    rows = {'LUCIR + DDE, first step': Row(cells, args.seeds)}
-    report('processes_first_step', rows, '12 epochs, in single precision', args.record)
+def dde_gaps(args: Namespace) -> None:
+    """Both sides run here with the same seeds, and so start from the same weights."""
+    runs = [Run(DDE, args.out / f'one_process_{n}', n) for n in args.seeds]
+    finish_all([runs], jobs=2)
+    shared = [on_two_processes(run.config_file, args.out, run.seed) for run in runs]
+    rows = {}
+    for name, (step, metric) in DDE_FIGURES.items():
+        one = [read_metric(run.work_dir / step, metric) for run in runs]
+        two = [read_metric(work_dir / step, metric) for work_dir in shared]
+        gaps = [both - alone for alone, both in zip(one, two, strict=True)]
+        cells = {
+            'one process': figure(one),
+            'two processes': figure(two),
+            'gap, and its standard error': f'{fmean(gaps):+.1f} ± {stdev(gaps) / len(gaps) ** 0.5:.1f}',
+        }
+        rows[name] = Row(cells, args.seeds)
+    report('processes_dde', rows, '12 epochs a step, in single precision', args.record)
 
 
 def main() -> None:
@@ -67,18 +72,18 @@ def main() -> None:
     parser.add_argument('--out', type=Path, default=Path('work_dirs/processes'))
     parser.add_argument('--seeds', type=int, nargs='+', default=[0])
     parser.add_argument('--rows', nargs='+', choices=METHODS, metavar='NAME', help='these alone')
-    parser.add_argument('--first-step', action='store_true', help="compare DDE's first step alone")
+    parser.add_argument('--dde-gap', action='store_true', help='train DDE on one process too, seed for seed')
     args = parser.parse_args()
-    if args.first_step:
+    if args.dde_gap:
         if len(args.seeds) < 2:
-            parser.error('--first-step needs two or more --seeds.')
-        return first_steps(args)
+            parser.error('--dde-gap needs two or more --seeds.')
+        return dde_gaps(args)
     rows = {}
     for name in args.rows or METHODS:
         record, column, metric = METHODS[name]
         alone = Record.load(record).rows[name]
         config = ROOT / 'configs' / str(alone.config)
-        shared = [on_two_processes(config, args.out / f'{config.stem}_{n}', n)[metric] for n in args.seeds]
+        shared = [read_metric(on_two_processes(config, args.out, n), metric) for n in args.seeds]
         rows[name] = Row({'one process': alone.cells[column], 'two processes': figure(shared)}, args.seeds)
     report('processes', rows, "each config's epochs, in single precision", args.record, bool(args.rows))
 
