@@ -5,10 +5,9 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-import torch
 from mmengine.device import get_device
 from records import report
-from runs import Run, described, finish_all, row_of, run_parser
+from runs import Run, described, finish_all, row_of, run_parser, threads_per_run
 
 from mmcaam.apis.configs import load_config
 from mmcaam.compat.mixed_precision import has_bfloat16
@@ -94,7 +93,7 @@ def main() -> None:
     parser.add_argument('--fast', action='store_true', help="train.py's --fast, which suits a GPU")
     parser.set_defaults(seeds=[0], jobs=1)
     args = parser.parse_args()
-    threads = max(torch.get_num_threads() // args.jobs, 1)
+    threads = threads_per_run(args.jobs)
     # --fast has mixed precision wherever the device does, and the record must say so.
     args.amp |= args.fast and has_bfloat16(get_device())
     settings = dict(amp=args.amp, threads=threads, compiled=args.compile, fast=args.fast)

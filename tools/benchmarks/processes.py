@@ -1,10 +1,10 @@
 """Train each method on two processes that share its batch, beside its recorded figure on one."""
 
-import json
 import os
 import subprocess
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -27,12 +27,8 @@ DDE_FIGURES = {
 }
 
 
-def read_metric(work_dir: Path, metric: str) -> float:
-    return json.loads((work_dir / 'metrics.json').read_text())[metric]
-
-
-def on_two_processes(config: Path, out: Path, seed: int) -> Path:
-    """Finish a run, and return its folder."""
+def on_two_processes(config: Path, out: Path, seed: int) -> Run:
+    """Return the finished run."""
     work_dir = out / f'{config.stem}_{seed}'
     cfg = load_config(config)
     stages = {'': cfg} | {f'stages.{name}.': stage for name, stage in cfg.get('stages', {}).items()}
@@ -45,7 +41,7 @@ def on_two_processes(config: Path, out: Path, seed: int) -> Path:
         command = [*map(str, launch), '--cfg-options', f'randomness.seed={seed}', *halves]
         env = os.environ | {'PYTHON': sys.executable, 'OMP_NUM_THREADS': '1'}
         subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
-    return work_dir
+    return Run(str(config), work_dir, seed)
 
 
 def dde_gaps(args: Namespace) -> None:
@@ -55,8 +51,10 @@ def dde_gaps(args: Namespace) -> None:
     shared = [on_two_processes(run.config_file, args.out, run.seed) for run in runs]
     rows = {}
     for name, (step, metric) in DDE_FIGURES.items():
-        one = [read_metric(run.work_dir / step, metric) for run in runs]
-        two = [read_metric(work_dir / step, metric) for work_dir in shared]
+        one, two = (
+            [replace(run, work_dir=run.work_dir / step).metrics()[metric] for run in side]
+            for side in (runs, shared)
+        )
         gaps = [both - alone for alone, both in zip(one, two, strict=True)]
         cells = {
             'one process': figure(one),
@@ -83,7 +81,7 @@ def main() -> None:
         record, column, metric = METHODS[name]
         alone = Record.load(record).rows[name]
         config = ROOT / 'configs' / str(alone.config)
-        shared = [read_metric(on_two_processes(config, args.out, n), metric) for n in args.seeds]
+        shared = [on_two_processes(config, args.out, n).metrics()[metric] for n in args.seeds]
         rows[name] = Row({'one process': alone.cells[column], 'two processes': figure(shared)}, args.seeds)
     report('processes', rows, "each config's epochs, in single precision", args.record, bool(args.rows))
 

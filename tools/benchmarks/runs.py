@@ -102,6 +102,10 @@ def run_parser(description: str | None, name: str) -> ArgumentParser:
     return parser
 
 
+def threads_per_run(jobs: int) -> int:
+    return max(torch.get_num_threads() // jobs, 1)
+
+
 def finish_all(rows: Iterable[Sequence[Run]], jobs: int) -> None:
     runs = list(dict.fromkeys(run for row in rows for run in row))
     # A forked process cannot use CUDA once its parent has.

@@ -1,8 +1,7 @@
 """Train the strong long-tail recipe at full size, on a shorter schedule, for a machine without a GPU."""
 
-import torch
 from records import report
-from runs import Run, described, finish_all, row_of, run_parser
+from runs import Run, described, finish_all, row_of, run_parser, threads_per_run
 
 from mmcaam.evaluation.tables import SHOT_COLUMNS
 
@@ -14,7 +13,7 @@ def main() -> None:
     parser.add_argument('--epochs', type=int, default=200, help="%(default)s by default, as TDE's config has")
     parser.set_defaults(seeds=[0], jobs=1)
     args = parser.parse_args()
-    threads = max(torch.get_num_threads() // args.jobs, 1)
+    threads = threads_per_run(args.jobs)
     # Loader processes would take their cores from the network's threads.
     options = (f'train_cfg.max_epochs={args.epochs}', 'train_dataloader.num_workers=0')
     folder = args.out / f'epochs_{args.epochs}'
