@@ -138,6 +138,8 @@ def _describe(name: str, path: Path, size: int | None) -> _Description:
     config = dict(
         type='TransformersNetwork', settings=vision_settings(settings), pretrained=source, own_feature=True
     )
+    # At its usual size it stays exactly the library's network.
+    config |= dict(size=size) if size else {}
     size = size or _own_size(settings.get('vision_config', settings).get('image_size', USUAL_SIZE))
     return _Description(config, size, colours, source if has_text_tower(settings) else None)
 

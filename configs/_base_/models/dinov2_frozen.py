@@ -1,5 +1,4 @@
 # DINOv2-small on 10 × 10 patches, where 16 × 16 is usual, so that two CPU cores get through CIFAR-100.
-# To change the size, change it in the network and in the pipeline.
 network = dict(type='TransformersNetwork', pretrained='facebook/dinov2-small', size=140, amp=True)
 colours = dict(mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375])
 pipeline = [dict(type='Resize', scale=140, interpolation='bicubic'), dict(type='PackInputs')]

@@ -90,8 +90,8 @@ SLOTS = {
 NAMED_PARTS = ('losses', 'default_hooks')
 TOP_LEVEL_KEYS = (_parameters(Runner)[0] - {'cfg'}) | {
     'activation_checkpointing', 'check_images', 'compile', 'custom_imports', 'efficient_conv_bn_eval',
-    'fast_iterations', 'find_unused_parameters', 'fit_recipe', 'incremental', 'memory', 'model_wrapper_cfg',
-    'runner_type', 'stages', 'sync_bn', 'tta_model', 'tta_pipeline',
+    'fast_iterations', 'find_unused_parameters', 'fit_recipe', 'image_size', 'incremental', 'memory',
+    'model_wrapper_cfg', 'runner_type', 'stages', 'sync_bn', 'tta_model', 'tta_pipeline',
 }  # fmt: skip
 
 
@@ -99,7 +99,9 @@ def check_config_keys(cfg: Config, prefix: str = '') -> None:
     """Raise a ``UserError`` for the first key or type that nothing would accept, named after ``prefix``."""
     for key, value in cfg.items():
         # A config may define variables of its own, so only a near miss counts as a misspelling.
-        near = difflib.get_close_matches(key, TOP_LEVEL_KEYS - {'tta_pipeline'}, n=1, cutoff=0.87)
+        near = difflib.get_close_matches(
+            key, TOP_LEVEL_KEYS - {'image_size', 'tta_pipeline'}, n=1, cutoff=0.87
+        )
         if key in TOP_LEVEL_KEYS:
             _check_value(key, value, prefix + key)
         elif near and not key.startswith((f'{near[0]}_', *(f'{near[0]}{digit}' for digit in range(10)))):

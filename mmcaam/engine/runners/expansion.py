@@ -18,6 +18,7 @@ from mmcaam.utils.errors import UserError
 from ..incremental.protocol import Protocol
 from ..run_directory import MODEL_FILE
 from ..stage.context import is_fitted_only
+from .image_size import apply_image_size
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 FUSED_OPTIMIZERS = ('SGD', 'Adam', 'AdamW')
@@ -106,6 +107,7 @@ def _with_defaults(cfg: Config) -> Config:
             cfg.train_cfg.setdefault('by_epoch', True)
         if cfg.get('train_dataloader'):
             cfg.train_dataloader.setdefault('sampler', dict(type='DefaultSampler'))
+    apply_image_size(cfg, list(filter(None, map(cfg.get, LOADERS))))
     return cfg
 
 

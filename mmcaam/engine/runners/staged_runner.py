@@ -30,6 +30,7 @@ from ..stage.step_data import StepData
 from ..stage.tested import Tested
 from .completion import settle_default_term, size_head
 from .expansion import StageConfig, expand_stages
+from .image_size import check_image_size, size_backbone
 from .results import record_of, save_and_test, test_model
 from .trainer import Trainer
 
@@ -66,7 +67,7 @@ class StagedRunner:
         seed = self._seed(checkpoint)
         for stage in self.stages:
             stage.cfg.randomness = {**stage.cfg.get('randomness', {}), 'seed': seed}
-        self._prepare_stages(first)
+        self._prepare_stages(first, checkpoint)
         if not self.cfg.get('resume'):
             self._keep_earlier_results()
 
@@ -100,7 +101,7 @@ class StagedRunner:
         stage.cfg.merge_from_dict(dict(resume=False, load_from=source, work_dir=str(self.work_dir)))
         with DefaultScope.overwrite_default_scope('mmpretrain'):
             data = self._data(stage, previous_step_file, Tested.read(source))
-            size_head(data)
+            _complete(data, source)
             check_testing(data)
         return _trainer(data)
 
@@ -129,7 +130,7 @@ class StagedRunner:
             not stage.is_step,
         )
 
-    def _prepare_stages(self, first: int = 0) -> None:
+    def _prepare_stages(self, first: int = 0, checkpoint: Path | None = None) -> None:
         """Complete every stage's config, and check those from ``first`` on."""
         if previous := self.stages[first].previous_step_file:
             file = ModelFile.load(previous)
@@ -139,7 +140,7 @@ class StagedRunner:
         for position, stage in enumerate(self.stages):
             with DefaultScope.overwrite_default_scope('mmpretrain'):
                 data = self._data(stage)
-                size_head(data)
+                _complete(data, checkpoint or previous or stage.cfg.get('load_from'))
                 if position < first:
                     model = trial_model(stage.cfg)
                 else:
@@ -201,6 +202,12 @@ class StagedRunner:
         if paths and is_main_process():
             print_log(f"Moved an earlier run's results to {set_aside(self.work_dir, paths)}.", 'current')
         barrier()
+
+
+def _complete(data: StageData, weights: str | Path | None) -> None:
+    size_head(data)
+    check_image_size(data)
+    size_backbone(data, weights)
 
 
 def _trainer(data: StageData, previous_file: Path | None = None) -> Trainer:

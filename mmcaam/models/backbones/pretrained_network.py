@@ -13,6 +13,7 @@ from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.compat.linear import fast_linear_layers
 from mmcaam.compat.mixed_precision import has_bfloat16
 from mmcaam.structures.features import NetworkOutput
+from mmcaam.utils.errors import UserError
 
 from .blocks import blocks_of
 
@@ -39,6 +40,11 @@ class PretrainedNetwork(BaseModule):
         self.amp = amp
         self.own_feature = own_feature
         self.pretrained = pretrained
+
+    @staticmethod
+    def has_size(config: dict) -> bool:
+        """Whether this config's network is built for one ``size``, which a run sets to its images' edge."""
+        return False
 
     def published_weights(self, source: str) -> dict[str, Tensor]:
         raise NotImplementedError
@@ -69,7 +75,21 @@ class PretrainedNetwork(BaseModule):
             weights = _network_weights(self.pretrained)
         else:
             weights = self.published_weights(self.pretrained)
-        self.network.load_state_dict(weights)
+        self.network.load_state_dict(self.at_own_size(weights))
+
+    def at_own_size(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Fit weights to the size of image that the network is built for."""
+        return weights
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any, **kwargs: Any) -> None:
+        """Upstream's loading would keep other positions than the trained ones, with only a warning."""
+        for name, own in self.network.named_parameters(f'{prefix}network'):
+            if 'pos' in name and (saved := state_dict.get(name, own)).shape != own.shape:
+                raise UserError(
+                    f'These weights are for images of another size: {name} is {list(saved.shape)}, and not '
+                    f"{list(own.shape)}.\nUse the size in their run's copy of its config."
+                )
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
     def train(self, mode: bool = True) -> Self:
         """Batch norm keeps its statistics, which a few images of a few classes would only spoil."""

@@ -50,6 +50,13 @@ class TimmNetwork(PretrainedNetwork):
         )
         self.network = timm.create_model(architecture, **self.arguments)
 
+    @staticmethod
+    def has_size(config: dict) -> bool:
+        import timm
+
+        published = timm.get_pretrained_cfg(str(config.get('architecture')))
+        return 'img_size' not in config and bool(published and published.fixed_input_size)
+
     def published_weights(self, source: str) -> dict[str, Tensor]:
         import timm
 

@@ -54,14 +54,21 @@ class TransformersNetwork(PretrainedNetwork):
         self.network = AutoModel.from_config(config, trust_remote_code=False).float()
         _drop_pooler(self.network)
 
+    @staticmethod
+    def has_size(config: dict) -> bool:
+        """``settings`` without a size describe a network as it was stored."""
+        return bool(config.get('size') or not config.get('settings'))
+
     def stored_arguments(self) -> dict[str, Any]:
         return dict(settings=self.settings, own_feature=self.own_feature)
 
     def published_weights(self, source: str) -> dict[str, Tensor]:
         published = config_without_code(self.settings)
-        weights = load_whole(type(self.network), source, config=published).state_dict()
+        return load_whole(type(self.network), source, config=published).state_dict()
+
+    def at_own_size(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         own = self.network.state_dict()
-        return {key: _resampled(key, value, own[key]) for key, value in weights.items()}
+        return {key: _resampled(key, value, own.get(key, value)) for key, value in weights.items()}
 
     def last_layer(self, images: Tensor) -> Tensor:
         return self.network(pixel_values=images).last_hidden_state
