@@ -15,6 +15,8 @@ from mmcaam.utils.errors import UserError, require_range
 from mmcaam.visualization.attention_figure import AttentionRow, plot_attention
 from mmcaam.visualization.pictures import as_picture
 
+from .outputs import check_file
+
 FORMATS = ('.png', '.jpg', '.jpeg', '.pdf', '.svg')
 MAX_IMAGES = 100
 
@@ -25,6 +27,7 @@ def compare_attention(
     """Draw ``count`` random images of the config's test set, with each model's streams under them."""
     if out.suffix.lower() not in FORMATS:
         raise UserError(f'--out must end in one of {", ".join(FORMATS)}.')
+    check_file(out, out.suffix.lower())
     if len(names) != len(model_files):
         raise UserError(f'--names has {len(names)} names for {len(model_files)} models. Give one for each.')
     require_range('--count', count, 1, MAX_IMAGES)
@@ -47,6 +50,5 @@ def compare_attention(
             rows.append(AttentionRow(f'{name},\nconfounder', maps['confounder'].numpy()))
     classes = dataset.metainfo.get('classes')
     labels = [int(sample['data_samples'].gt_label) for sample in samples]
-    out.parent.mkdir(parents=True, exist_ok=True)
     pictures = [as_picture(image, pipeline_gives_bgr(cfg)) for image in images]
     plot_attention(out, pictures, [str(classes[label] if classes else label) for label in labels], rows)

@@ -47,8 +47,6 @@ def new_names(
     for word in words_of(drop):
         for old in _listed(word, labels):
             change(old, None)
-    if not changed:
-        raise UserError('There is nothing to change. Give --rename, --merge or --drop.')
     return _spelt_alike(names, classes, changed, merged)
 
 

@@ -70,6 +70,6 @@ def add_dde_step(job: Job, settings: dict[str, Any]) -> None:
             variance=dict(type='WeightVarianceTerm', loss_weight=5e4),
         )
         settings['train_dataloader']['sampler'] = dict(type='SplitSampler')
-        search = dict(type='RankedSearch', exponent=RARITY_EXPONENT * job.strength)
+        search = dict(type='RankedSearch', exponent=RARITY_EXPONENT * recipe.usual_strength)
         hooks.append(dict(type='PartitionHook', search=search))
     settings['custom_hooks'] = [*hooks, dict(type='CalibrationHook', prior=recipe.prior_for(job.classes))]

@@ -1,7 +1,7 @@
 """A plain model and CaaM on digits whose background gives them away, and then the commands for folders."""
 
+import itertools
 import json
-import shutil
 from pathlib import Path
 
 from PIL import Image
@@ -31,14 +31,13 @@ def run_demo(out: Path, seed: int) -> None:
     gain = runs['CaaM'][0]['accuracy/top1'] - runs['plain'][0]['accuracy/top1']
     print(f'\nTest accuracy in percent:\n\n{results_table(runs, CONTEXT_COLUMNS)}\n')
     print(f'CaaM against the plain model: {gain:+.1f} points. Models and metrics are in {out}.')
-    _run_commands(out / 'demo_commands', out / 'caam' / MODEL_FILE, seed)
+    # An earlier demo's folders may hold someone's own trials by now.
+    roots = (out / f'demo_commands{f"_{number}" * (number > 1)}' for number in itertools.count(1))
+    _run_commands(next(root for root in roots if not root.exists()), out / 'caam' / MODEL_FILE, seed)
 
 
 def _run_commands(root: Path, backbone: Path, seed: int) -> None:
     old, new = root / 'digits_0_to_6', root / 'digits_7_to_9'
-    # An earlier demo's, which the commands would not overwrite.
-    for folder in (old, new, root / 'first', root / 'second'):
-        shutil.rmtree(folder, ignore_errors=True)
     for split in ('train', 'test'):
         digits = ContextDigits(split)
         for row in range(0, len(digits), 1 if split == 'train' else 10):

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from mmcaam.engine.run_directory import MODEL_FILE
+from mmcaam.structures.memory_file import MEMORY_FILE
 from mmcaam.structures.model_file import DROPPED, ModelFile
 from mmcaam.utils.errors import UserError
 
 from .class_changes import Words, new_names
 from .messages import tell
-from .outputs import check_folder, writing_to
+from .outputs import RUN_FILES, check_folder
+from .suspects import kept_suspects
 
 
 def edit(
@@ -27,13 +29,19 @@ def edit(
     """Write a copy of a model with other classes, and return the path of its ``model.pth``.
 
     A merged class scores the sum of its members' scores. A dropped class's score goes to the others.
+    A model of an earlier format needs no change: its copy has the memory in a file of its own.
 
     Args:
         rename: ``'a=b'``, several of those, or new names by old.
         merge: ``'a,b=c'``, several of those, or the members by their new name.
         drop: A name, or several.
     """
-    out, file = check_folder(out, [MODEL_FILE]), ModelFile.load(model)
+    out, file = check_folder(out, RUN_FILES), ModelFile.load(model)
+    if not (rename or merge or drop or isinstance(file.kept, dict)):
+        raise UserError('There is nothing to change. Give --rename, --merge or --drop.')
+    if file.lacks_memory:
+        tell(f'There is no {MEMORY_FILE} beside {model}, so the edited model cannot be trained further.')
+        file = replace(file, kept=None)
     names = new_names(file.classes, rename, merge, drop)
     classes = list(dict.fromkeys(name for name in names if name is not None))
     if len(classes) < 2:
@@ -41,8 +49,7 @@ def edit(
     if len(classes) < len(names):
         labels = {name: label for label, name in enumerate(classes)}
         file = _with_fewer_classes(file, [DROPPED if name is None else labels[name] for name in names])
-    with writing_to(out):
-        replace(file, classes=classes).save(out / MODEL_FILE)
+    replace(file, classes=classes).save(out / MODEL_FILE)
     tell(f'Classes: {", ".join(classes)}')
     return out / MODEL_FILE
 
@@ -64,7 +71,11 @@ def _with_fewer_classes(file: ModelFile, places: list[int]) -> ModelFile:
         probe = probe | dict(descriptions=[texts.get(place, '') for place in range(max(places) + 1)])
     # A step starts from the head's own classes, so only kept features can still be continued.
     if file.memory and file.memory['type'] == 'FeatureMemory':
-        memory = file.memory | dict(content=_relabelled(file.memory['content'], places))
+        suspects = (suspect.relabelled(places) for suspect in kept_suspects(file))
+        memory = file.memory | dict(
+            content=_relabelled(file.memory['content'], places),
+            suspects=[tuple(suspect) for suspect in suspects if suspect],
+        )
     outputs = [DROPPED if own == DROPPED else places[own] for own in file.outputs or range(len(places))]
     return replace(
         file,
@@ -72,7 +83,7 @@ def _with_fewer_classes(file: ModelFile, places: list[int]) -> ModelFile:
         class_counts=_summed(file.class_counts, places),
         recipe=recipe,
         probe=probe,
-        memory=memory,
+        kept=memory,
         drawn_counts=None,
         incremental=None,
     )
@@ -87,5 +98,10 @@ def _summed(values: Sequence, places: list[int]) -> list:
 
 
 def _relabelled(rows: dict[str, Tensor], places: list[int]) -> dict[str, Tensor]:
-    labels = torch.tensor(places)[rows['labels']]
-    return {name: values[labels != DROPPED] for name, values in (rows | dict(labels=labels)).items()}
+    """The tensors named ``seen_*`` have rows and labels of their own."""
+    relabelled = {}
+    for name, values in rows.items():
+        key = 'seen_labels' if name.startswith('seen_') else 'labels'
+        labels = torch.tensor(places)[rows[key]]
+        relabelled[name] = (labels if name == key else values)[labels != DROPPED]
+    return relabelled

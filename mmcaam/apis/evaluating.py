@@ -11,6 +11,7 @@ from mmcaam.datasets.collections.groups import group_number
 from mmcaam.datasets.collections.reading import Reading
 from mmcaam.datasets.paths import user_path
 from mmcaam.engine.run_directory import METRICS_FILE, MODEL_FILE
+from mmcaam.structures.memory_file import MEMORY_FILE
 from mmcaam.utils.errors import UserError, bullet_list
 
 from .assessment import Assessment
@@ -21,6 +22,11 @@ from .messages import counted, tell, tell_skipped
 from .outputs import REPORT_FILE, check_folder
 from .predictor import Predictor
 from .reporting import Measurement, publish
+
+UNCHECKED = (
+    f'Without kept features in a {MEMORY_FILE} beside the model, training images and their repeat shots '
+    'cannot all be told. Any among these flatter it.'
+)
 
 
 def evaluate(
@@ -63,7 +69,8 @@ def evaluate(
     present = assessment.labels.unique(return_inverse=True)[1]
     rarity = found_rarity(assessment.contexts, present) if present.any() else torch.zeros(len(present))
     contexts = Contexts([sample for sample in assessment.samples if sample], assessment.contexts, rarity)
-    kept, caveat = kept_rows(predictor.file), ''
+    kept = None if predictor.file.lacks_memory else kept_rows(predictor.file)
+    caveat = '' if kept else UNCHECKED
     if (seen := trained_on(assessment, kept, user_path(model))).any():
         caveat = _training_warning(assessment, seen)
     elif kept:

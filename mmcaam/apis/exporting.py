@@ -1,7 +1,6 @@
 """``export``."""
 
 import json
-import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,10 +9,11 @@ import torch
 from mmcaam.compat.onnx_export import export_quietly, save_program
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError
+from mmcaam.utils.writer import commit
 
 from .graph import ImageGraph
 from .messages import tell
-from .outputs import check_file, writing_to
+from .outputs import check_file, require_replaceable, writing_to
 from .predictor import Predictor
 
 TOLERANCE = 1e-4
@@ -47,20 +47,15 @@ def export(model: str | Path, out: str | Path) -> Path:
         weights = save_program(program, partial)
         _require_agreement(partial, graph)
         if weights:
+            require_replaceable(out, out.with_name(weights.name))
             # An earlier export must not be left with these weights.
             out.unlink(missing_ok=True)
-            _commit(weights, out.parent)
+            commit(weights, out.with_name(weights.name))
             tell(f'The weights are too large for one ONNX file. Keep {weights.name} beside {out.name}.')
-        _commit(partial, out.parent)
+        out = commit(partial, out)
     if any(transform['type'] != 'SmoothResize' for transform in graph.view.transforms):
         tell("The export resizes without rounding, so its scores can differ slightly from the model's tests.")
     return out
-
-
-def _commit(path: Path, folder: Path) -> None:
-    with path.open('rb+') as file:
-        os.fsync(file.fileno())
-    path.replace(folder / path.name)
 
 
 def _noise(*shape: int) -> torch.Tensor:

@@ -6,10 +6,13 @@ from dataclasses import replace
 import torch
 
 from mmcaam.causal.names import PULLS
+from mmcaam.compat.checkpoints import serialized
 from mmcaam.engine.run_directory import MODEL_FILE
 from mmcaam.models.text_tower import TextTower
 from mmcaam.structures.findings import Findings
+from mmcaam.structures.memory_file import MEMORY_FILE
 from mmcaam.structures.model_file import ModelFile
+from mmcaam.utils.writer import write_output
 
 from .assessment import Assessment
 from .context_names import ContextNames
@@ -19,10 +22,10 @@ from .intake import Intake, Sample
 from .job import Job
 from .leaks import kept_rows, with_repeats
 from .messages import counted, tell
+from .outputs import SUSPECTS_FILE
 from .predictor import Predictor
 from .reporting import Measurement, publish
-from .spreadsheet import write_spreadsheet
-from .suspects import SUSPECTS_FILE, Suspect, find_suspects
+from .suspects import find_suspects, kept_suspects, still_open, write_suspects
 
 POINTER = 'For the accuracy in real use, run mmcaam evaluate on images from there.'
 FLATTERING = f'Held-out images share the training backgrounds, which flatters a biased model most. {POINTER}'
@@ -70,12 +73,11 @@ def summarize_fit(
     if assessment.samples and (missing := len(job.classes) - len(assessment.labels.unique())):
         caveat += f' The figures leave out {counted(missing, "class")}, for want of images to measure on.'
 
-    suspects = find_suspects([*samples, *intake.parts.get('held_out', ())], folds or assessment, job.classes)
-    write_spreadsheet(job.out / SUSPECTS_FILE, [Suspect._fields, *suspects])
     notes = _explanation(job, predictor, findings, verdict, stated_contexts=intake.states_contexts)
     notes += _repeat_notes(findings, job.keeps_images)
-    if suspects:
-        notes.append(f'{SUSPECTS_FILE} ranks {counted(len(suspects), "doubtful label")}.')
+    notes += _list_suspects(
+        job, predictor.file, [*samples, *intake.parts.get('held_out', ())], folds or assessment
+    )
     for note in notes:
         tell(note)
     elsewhere = NOT_ESTIMATED if job.recipe.fine_tune else other_contexts(findings)
@@ -84,6 +86,16 @@ def summarize_fit(
     title = f'{"Extended model" if job.previous else "Model"} in {job.out}'
     publish(job.out, title, predictor, measurement, _contexts(job, samples, findings), notes, intake.skipped)
     tell(f'Model: {job.out / MODEL_FILE}')
+
+
+def _list_suspects(job: Job, file: ModelFile, samples: Sequence[Sample], assessment: Assessment) -> list[str]:
+    """Write the doubtful labels, old and new, and keep them in the memory for the next ``extend``."""
+    earlier = still_open(kept_suspects(job.previous.file), samples) if job.previous else []
+    suspects = find_suspects(samples, assessment) + earlier
+    path = write_suspects(job.out / SUSPECTS_FILE, suspects, job.classes)
+    if file.memory and suspects:
+        write_output(job.out / MEMORY_FILE, serialized(file.memory | dict(suspects=[*map(tuple, suspects)])))
+    return [f'{path.name} ranks {counted(len(suspects), "doubtful label")}.'] if suspects else []
 
 
 def _without_old_images(folds: Assessment, previous: ModelFile) -> Assessment:
@@ -156,13 +168,17 @@ def _explanation(
     job: Job, predictor: Predictor, findings: Findings, verdict: str, stated_contexts: bool
 ) -> list[str]:
     recipe, probe = job.recipe, predictor.file.probe
-    strength = probe['strength'] if probe else job.strength
+    strength = probe['strength'] if probe else recipe.usual_strength
     prior = {'balanced': 'equally common', 'train': 'as common as in training'}.get(
         str(recipe.prior_for(job.classes)), 'as common as --prior says'
     )
     notes = [f'Method {recipe.method}, on a {"fine-tuned" if recipe.fine_tune else "frozen"} backbone.']
     notes += [verdict] if verdict else []
-    if probe and job.chooses_model:
+    if job.choices and not recipe.fine_tune:
+        notes.append(
+            'It keeps the choices and the calibration of the earlier --val. Give a --val to renew them.'
+        )
+    elif probe and job.chooses_model:
         notes.append(_choice(job, probe, is_biased=stated_contexts or findings.shift != 0))
     is_plain = job.choices.stream == 'mixed' if job.choices else probe and probe['is_plain']
     if recipe.against_context and not is_plain:

@@ -6,8 +6,9 @@ from pathlib import Path
 from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.datasets.collections.reading import Reading
 from mmcaam.datasets.paths import user_path
-from mmcaam.engine.run_directory import FINDINGS_FILE, METRICS_FILE, MODEL_FILE
+from mmcaam.engine.run_directory import FINDINGS_FILE, MODEL_FILE
 from mmcaam.structures.findings import Findings
+from mmcaam.structures.memory_file import MEMORY_FILE
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_count, require_range
 
@@ -20,14 +21,11 @@ from .fit_summary import summarize_fit
 from .intake import Intake, take_in
 from .job import Choices, Job, Previous
 from .messages import counted, tell
-from .outputs import REPORT_FILE, check_folder
+from .outputs import CONFIG_FILE, RUN_FILES, TRAIN_LIST, VAL_LIST, check_folder, require_replaceable
 from .recipe import DEFAULT_BACKBONE, NamedPrior, Recipe, parse_prior
-from .recipe_config import CONFIG_FILE, TRAIN_LIST, VAL_LIST, train
+from .recipe_config import train
 from .refitting import refit_kept
-from .suspects import SUSPECTS_FILE
 from .tuning import fine_tune as tune
-
-RUN_FILES = (MODEL_FILE, CONFIG_FILE, TRAIN_LIST, VAL_LIST, METRICS_FILE, REPORT_FILE, SUSPECTS_FILE, POINTER)
 
 
 def fit(
@@ -101,12 +99,13 @@ def extend(
     The arguments are the flags of ``mmcaam extend``. Those left out stay as they were in ``fit``.
     With ``describe``, ``data`` may be None.
     """
-    path = user_path(model).resolve()
+    # The model may be a link, with its memory beside that.
+    path = user_path(model).parent.resolve() / user_path(model).name
     file = ModelFile.load(path)
-    recipe = _continued_recipe(model, file, parse_prior(prior), exemplars, epochs, bool(val))
-    out, phrases = _checked_out(out, seed, resume), parse_contexts(contexts)
-    if path == (out / MODEL_FILE).resolve():
+    recipe = _continued_recipe(model, file, parse_prior(prior), exemplars, epochs)
+    if path.resolve() == (user_path(out) / MODEL_FILE).resolve():
         raise UserError(f'This would overwrite {model}, its own start. Give another --out.')
+    out, phrases = _checked_out(out, seed, resume, data is not None), parse_contexts(contexts)
     if data is None and (val or not describe):
         raise UserError('extend needs a folder or a list of images, or else a --describe and no --val.')
     network, source = backbone_of(file, path), text_tower or recipe.text_tower
@@ -123,16 +122,10 @@ def extend(
     given = {sample.label for sample in intake.parts['train']}
     lacks_images = any(not count and label not in given for label, count in enumerate(file.class_counts))
     recipe = with_text_tower(recipe, network, source, bool(describe) or lacks_images, bool(contexts))
-    choices = Choices.stored_in(file) if recipe.fine_tune and file.probe else None
+    previous = Previous(path, file)
+    choices = _kept_choices(previous, recipe, bool(val), bool(describe or text_tower))
     job = Job(
-        recipe,
-        network,
-        intake.classes,
-        out,
-        seed,
-        previous=Previous(path, file),
-        choices=choices,
-        contexts=phrases,
+        recipe, network, intake.classes, out, seed, previous=previous, choices=choices, contexts=phrases
     )
     return _run(job, intake, resume)
 
@@ -143,7 +136,6 @@ def _continued_recipe(
     prior: NamedPrior | None,
     exemplars: int | None,
     epochs: int | None,
-    validates: bool,
 ) -> Recipe:
     """Return the model's recipe with the flags that were given, or refuse a model that cannot go on."""
     if file.recipe is None:
@@ -153,6 +145,7 @@ def _continued_recipe(
         )
     changes = dict(prior=prior, exemplars=exemplars, epochs=epochs)
     recipe = replace(Recipe.stored_in(file), **{key: own for key, own in changes.items() if own is not None})  # type: ignore[arg-type]
+    memory = file.memory
     if not file.probe:
         file.require_own_classes(model, 'trained further')
         if prior is not None:
@@ -161,21 +154,38 @@ def _continued_recipe(
     if prior is not None and recipe.fine_tune and 'tde' in recipe.method:
         raise UserError("A fine-tuned model keeps its TDE's α, and so its prior. Leave --prior out.")
     recipe = replace(recipe, epochs=epochs)
-    if not file.memory:
+    if not memory:
         raise UserError(
-            f'{model} was fitted with --exemplars 0 and keeps no features. Fit on all the images.'
+            f'{model} keeps no features: it was fitted with --exemplars 0, or edited without its '
+            f'{MEMORY_FILE}.\nFit on all the images.'
         )
-    if not (validates or recipe.fine_tune) and recipe.against_context and file.probe['strength'] != 1:
-        # It may have been chosen on a sample from real use.
-        return replace(recipe, strength=file.probe['strength'])
-    return recipe
+    return replace(recipe, text_tower=memory.get('text_tower', recipe.text_tower))
 
 
-def _checked_out(out: str | Path, seed: int, resume: bool) -> Path:
+def _kept_choices(previous: Previous, recipe: Recipe, validates: bool, renames: bool) -> Choices | None:
+    """Return what ``extend`` must not choose again on training images, which would know no better."""
+    if not (probe := previous.file.probe):
+        return None
+    if recipe.fine_tune:
+        choices = Choices.stored_in(previous.file)
+        return choices._replace(temperature=None) if validates else choices
+    # Before format 3, only the run's folder or an unusual strength showed that there was a --val.
+    signs = previous.path.with_name(VAL_LIST).exists() or probe['strength'] != recipe.usual_strength
+    if validates or not probe.get('is_validated', signs):
+        return None
+    choices = Choices.stored_in(previous.file)
+    return choices._replace(pull=None) if renames else choices
+
+
+def _checked_out(out: str | Path, seed: int, resume: bool, has_images: bool = True) -> Path:
     require_count('--seed', seed, minimum=0)
     require_range('--seed', seed, 0, 2**32 - 1)
-    resumes = resume and (user_path(out) / TRAIN_LIST).exists()
-    return check_folder(out, () if resumes else RUN_FILES, ', or continue that run with --resume')
+    out = user_path(out)
+    # A run with images starts by listing them, and one without never does.
+    if not resume or (out / TRAIN_LIST).exists() != has_images:
+        return check_folder(out, RUN_FILES, '' if resume else ', or continue that run with --resume')
+    require_replaceable(out / MODEL_FILE, out / MEMORY_FILE)
+    return check_folder(out, () if has_images else (CONFIG_FILE, POINTER))
 
 
 def _run(job: Job, intake: Intake, resume: bool) -> Path:

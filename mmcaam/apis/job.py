@@ -16,20 +16,20 @@ MEAN_SHARE = 0.5
 
 
 class Choices(NamedTuple):
-    """What cross-validation chooses. It cannot on a tuned backbone, which has seen every fold."""
+    """What cross-validation chooses. It cannot on a tuned backbone, and must not overrule ``--val``."""
 
     stream: str
     strength: float
     alpha: float
-    pull: float
+    pull: float | None
     temperature: float | None
 
     @classmethod
     def stored_in(cls, file: ModelFile) -> Self:
         probe = file.probe or {}
-        stream = 'mixed' if probe['is_plain'] else file.model['neck']['stream'].replace('auto', 'causal')
-        strength = 0.0 if probe['is_plain'] else probe['strength']
-        return cls(stream, strength, probe['alpha'], probe['pull'], file.temperature)
+        stream = 'mixed' if probe.get('is_plain') else file.model['neck']['stream'].replace('auto', 'causal')
+        strength = 0.0 if probe.get('is_plain') else probe['strength']
+        return cls(stream, strength, probe['alpha'], probe.get('pull'), file.temperature)
 
 
 class Previous(NamedTuple):
@@ -46,7 +46,7 @@ class Job:
     Attributes:
         classes: All the classes, the previous model's first.
         validates: Whether it has a list of validation images.
-        choices: What is settled beforehand, for a tuned backbone.
+        choices: What is settled beforehand: for a tuned backbone, or by an earlier ``--val``.
         contexts: The phrases by which its report names contexts.
     """
 
@@ -76,10 +76,6 @@ class Job:
     @property
     def chooses_strength(self) -> bool:
         return self.chooses_model and self.validates
-
-    @property
-    def strength(self) -> float:
-        return float(self.recipe.against_context) if self.recipe.strength is None else self.recipe.strength
 
     @property
     def mean_share(self) -> float:

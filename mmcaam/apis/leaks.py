@@ -14,8 +14,7 @@ from mmcaam.structures.model_file import ModelFile
 
 from .assessment import Assessment, declared_groups
 from .intake import Sample
-from .outputs import REPORT_FILE
-from .recipe_config import CONFIG_FILE, TRAIN_LIST
+from .outputs import CONFIG_FILE, REPORT_FILE, TRAIN_LIST
 
 
 def with_repeats(assessment: Assessment, features: Tensor, labels: Tensor, declared: Tensor) -> Assessment:

@@ -5,11 +5,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.datasets.paths import user_path
+from mmcaam.engine.run_directory import FINDINGS_FILE, METRICS_FILE, MODEL_FILE
+from mmcaam.structures.memory_file import MEMORY_FILE
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import explain_full_disk
+from mmcaam.utils.writer import is_replaceable
 
-REPORT_FILE = 'report.html'
+REPORT_FILE, SUSPECTS_FILE = 'report.html', 'suspects.csv'
+CONFIG_FILE, TRAIN_LIST, VAL_LIST = 'config.py', 'train.json', 'val.json'
+RUN_FILES = (
+    MODEL_FILE, MEMORY_FILE, CONFIG_FILE, TRAIN_LIST, VAL_LIST, METRICS_FILE, REPORT_FILE, SUSPECTS_FILE,
+    FINDINGS_FILE, POINTER,
+)  # fmt: skip
 
 
 def check_folder(out: str | Path, names: Iterable[str], advice: str = '', flag: str = '--out') -> Path:
@@ -26,12 +35,22 @@ def check_folder(out: str | Path, names: Iterable[str], advice: str = '', flag: 
 
 
 def check_file(out: str | Path, suffix: str) -> Path:
-    """The suffix keeps a slip from replacing a model or an image."""
+    """Refuse a file of another kind, or one that holds someone's work."""
     out = user_path(out)
     if out.suffix.lower() != suffix or out.is_dir():
         raise UserError(f'--out must be a file that ends in {suffix}, not {out}.')
     check_folder(out.parent, [])
+    require_replaceable(out)
     return out
+
+
+def require_replaceable(*paths: Path) -> None:
+    for path in paths:
+        if not is_replaceable(path):
+            raise UserError(
+                f'{path} was changed after mmcaam wrote it, or comes from elsewhere, so it is not replaced.\n'
+                'Give another --out, or move that file away.'
+            )
 
 
 @contextmanager

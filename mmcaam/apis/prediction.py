@@ -1,5 +1,6 @@
 """``predict`` and ``explain``."""
 
+import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -7,11 +8,12 @@ from mmcaam.datasets.paths import user_path
 from mmcaam.datasets.readers.image_folder import images_below
 from mmcaam.models.attention import attention_maps
 from mmcaam.utils.errors import UserError, bullet_list
+from mmcaam.utils.writer import write_output
 from mmcaam.visualization.pictures import beside_attention
 
 from .answers import Answering, Prediction
 from .messages import counted, tell, tell_skipped
-from .outputs import check_file, check_folder, writing_to
+from .outputs import check_file, check_folder
 from .predictor import Predictor
 from .sorting import sort_images
 from .spreadsheet import Rows, spreadsheet_text, write_spreadsheet
@@ -34,12 +36,12 @@ def predict(
 
     Args:
         top_k: The number of classes for each image, the likeliest first.
-        out: A CSV file to write. It replaces only an earlier prediction.
+        out: A CSV file to write. It replaces only an earlier output that nobody has changed.
         threshold: An image whose best score is lower gets one prediction, without a label.
         unknown: So does an image that is like none of the classes.
         sort_into: A folder that gets a copy of each image, in a folder for its label.
     """
-    out = None if out is None else _checked_csv(out)
+    out = None if out is None else check_file(out, '.csv')
     sort_into = None if sort_into is None else check_folder(sort_into, [], flag='--sort-into')
     files, predictor = _image_files(paths, sort_into), Predictor.load(model)
     answering = Answering(predictor, top_k, threshold, unknown)
@@ -76,9 +78,8 @@ def explain(model: str | Path, paths: Paths, out: str | Path) -> list[Path]:
         maps = attention_maps(predictor.model, predictor.normalized(pictures))['causal'].cpu()
         predictions += Answering(predictor)(group, predictor.features(pictures))
         for row, path in enumerate(group):
-            drawn.append(out / f'{len(drawn) + 1:04}_{path.stem[:50]}.png')
-            with writing_to(out):
-                beside_attention(predictor.shown(path, pictures[row]), maps[row]).save(drawn[-1])
+            beside_attention(predictor.shown(path, pictures[row]), maps[row]).save(png := io.BytesIO(), 'PNG')
+            drawn.append(write_output(out / f'{len(drawn) + 1:04}_{path.stem[:50]}.png', png.getvalue()))
     tell_skipped(predictor.faults.values())
     write_spreadsheet(out / PREDICTIONS_FILE, _rows(predictions, [path.name for path in drawn]))
     return drawn
@@ -94,16 +95,6 @@ def _rows(predictions: Sequence[Prediction], pictures: Sequence[str] = ()) -> Ro
     return (
         [[*row, name] for row, name in zip(rows, ['picture', *pictures], strict=True)] if pictures else rows
     )
-
-
-def _checked_csv(out: str | Path) -> Path:
-    out = check_file(out, '.csv')
-    if out.exists():
-        with out.open(encoding='utf-8-sig', errors='replace') as file:
-            header = file.readline(100).strip().replace('"', '')
-        if out.stat().st_size and header != ','.join(Prediction._fields):
-            raise UserError(f'{out} exists, and is no earlier prediction. Give another --out, or delete it.')
-    return out
 
 
 def _image_files(paths: Paths, out: Path | None = None) -> list[Path]:

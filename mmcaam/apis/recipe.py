@@ -61,8 +61,13 @@ class Recipe:
         return self.method not in ('plain', 'caam')
 
     @property
+    def usual_strength(self) -> float:
+        """The strength, unless ``--val`` chooses another."""
+        return float(self.against_context) if self.strength is None else self.strength
+
+    @property
     def kept(self) -> int:
-        """How many features of each class the model file keeps."""
+        """How many features of each class the memory keeps."""
         return FEATURES_KEPT if self.exemplars is None else self.exemplars
 
     def prior_for(self, classes: Sequence[str]) -> str | list[float]:

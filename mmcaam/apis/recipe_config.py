@@ -16,9 +16,8 @@ from .configs import build_runner, load_config
 from .dde_step import add_dde_step
 from .intake import Intake
 from .job import Job
-from .outputs import writing_to
+from .outputs import CONFIG_FILE, TRAIN_LIST, VAL_LIST, writing_to
 
-CONFIG_FILE, TRAIN_LIST, VAL_LIST = 'config.py', 'train.json', 'val.json'
 FOLDER_VARIABLE = 'run_folder'
 
 
@@ -46,7 +45,8 @@ def write_run(job: Job, intake: Intake, validation: str | None) -> None:
 def write_unless_different(out: Path, files: dict[str, str]) -> None:
     """Write the lists and the config, which in a resumed run must be as they were, wherever it now lies."""
     for name, text in files.items():
-        if (out / name).exists() and _placeless((out / name).read_text(encoding='utf-8')) != _placeless(text):
+        path = out / name
+        if path.exists() and _placeless(path.read_text('utf-8', errors='replace')) != _placeless(text):
             what = 'settings' if name == CONFIG_FILE else 'images or descriptions'
             raise UserError(
                 f'{out} holds a run with other {what}. Repeat its command, or give another --out.'
@@ -118,19 +118,19 @@ def probe_settings(job: Job) -> dict[str, Any]:
     head: dict[str, Any] = dict(in_channels=job.backbone.channels)
     hook: dict[str, Any] = dict(
         type='ProbeHook',
-        strength='auto' if job.chooses_strength else job.strength,
+        strength='auto' if job.chooses_strength else recipe.usual_strength,
         prior=recipe.prior_for(job.classes),
     )
     if job.chooses_model:
         neck['stream'] = 'auto'
     if 'tde' in recipe.method:
-        head |= dict(
-            type='TDEHead', layer=dict(type='LinearLayer'), alpha=choices.alpha if choices else 'auto'
-        )
+        alpha = choices.alpha if choices and recipe.fine_tune else 'auto'
+        head |= dict(type='TDEHead', layer=dict(type='LinearLayer'), alpha=alpha)
     if recipe.text_tower:
         hook['text_tower'] = recipe.text_tower
     if choices:
-        neck['stream'] = choices.stream
+        # A frozen model's kept features are those of an open neck, so its hook settles the stream.
+        (hook if job.chooses_model else neck)['stream'] = choices.stream
         hook |= dict(strength=choices.strength, pull=choices.pull, temperature=choices.temperature)
     return dict(neck=neck, head=head, hook=hook)
 

@@ -1,12 +1,17 @@
 """``extend`` without images: the classifier is fitted again on the features that the model has kept."""
 
+from pathlib import Path
+
 import torch
 from mmpretrain.registry import MODELS
 
+from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.engine.hooks.probe_hook import Classes, ProbeHook
 from mmcaam.engine.run_directory import FINDINGS_FILE, MODEL_FILE
 from mmcaam.models.parts import whole_state
+from mmcaam.structures.memory_file import MEMORY_FILE, memory_digest
 from mmcaam.structures.model_file import ModelFile, plain_config, require_registered_modules
+from mmcaam.utils.errors import UserError
 from mmcaam.utils.seeding import REFIT, derive_seed
 
 from .intake import Intake
@@ -47,8 +52,19 @@ def refit_kept(job: Job, intake: Intake) -> None:
         temperature=temperature,
         recipe=stored_recipe(job),
         probe=probe,
-        memory=dict(type='FeatureMemory', content=kept) if job.recipe.kept else None,
+        kept=dict(type='FeatureMemory', content=kept) if job.recipe.kept else None,
     )
+    _require_same_run(job.out, refitted)
     with writing_to(job.out):
         findings.save(job.out / FINDINGS_FILE)
         refitted.save(job.out / MODEL_FILE)
+
+
+def _require_same_run(out: Path, file: ModelFile) -> None:
+    """With ``--resume``, there is no config to compare. But the same command gives the same files."""
+    model, memory = out / MODEL_FILE, out / MEMORY_FILE
+    digest = file.memory and memory_digest(file.memory)
+    if (model.exists() and model.read_bytes() != file.files(MODEL_FILE)[MODEL_FILE]) or (
+        memory.exists() and memory_digest(read_checkpoint(memory)) != digest
+    ):
+        raise UserError(f"{out} already holds another run's model. Give another --out.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mmcaam.engine.run_directory import write_metrics
 from mmcaam.utils.errors import UserError, bullet_list
-from mmcaam.utils.files import write_text_atomically
+from mmcaam.utils.writer import write_output
 from mmcaam.visualization.report import Estimate, Gallery, Report, render_report
 
 from . import galleries
@@ -83,11 +83,11 @@ def publish(
     )
     with writing_to(out):
         write_metrics(out, metrics)
-        write_text_atomically(out / REPORT_FILE, render_report(report))
+    page = write_output(out / REPORT_FILE, render_report(report).encode())
     print(*report.summary, *caveats, sep='\n', flush=True)
     if report.ties:
         tell(f'Photograph these classes in other contexts next:\n{bullet_list(report.ties)}')
-    tell(f'Report: {out / REPORT_FILE}')
+    tell(f'Report: {page}')
     return metrics
 
 

@@ -7,9 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mmcaam.datasets.collections.table import as_text
-from mmcaam.utils.files import atomic_path
-
-from .outputs import writing_to
+from mmcaam.utils.writer import write_output
 
 Rows = Iterable[Iterable[object]]
 
@@ -24,12 +22,11 @@ def spreadsheet_text(rows: Rows) -> str:
     return text.getvalue().encode(errors='backslashreplace').decode()
 
 
-def write_spreadsheet(path: Path, rows: Rows) -> None:
-    """Write :func:`spreadsheet_text`. The reader of lists gives back each text as it was."""
+def write_spreadsheet(path: Path, rows: Rows) -> Path:
+    """Write :func:`spreadsheet_text`, and return where. The reader of lists gives each text back."""
     text = spreadsheet_text(rows)
     # Excel reads UTF-8 only after a byte order mark.
-    with writing_to(path.parent), atomic_path(path) as partial:
-        partial.write_bytes(text.encode('ascii' if text.isascii() else 'utf-8-sig'))
+    return write_output(path, text.encode('ascii' if text.isascii() else 'utf-8-sig'))
 
 
 def _cell(value: object) -> str:

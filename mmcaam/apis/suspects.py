@@ -2,25 +2,45 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from mmcaam.structures.model_file import DROPPED, ModelFile
 
 from .assessment import Assessment
 from .intake import Sample
+from .spreadsheet import write_spreadsheet
 
-SUSPECTS_FILE = 'suspects.csv'
+COLUMNS = ('path', 'label', 'likelier', 'score', 'reason')
 
 
 class Suspect(NamedTuple):
-    """A row of the file. ``score`` is the probability that ``label`` is wrong."""
+    """An image, as the memory keeps it for ``extend``.
+
+    Attributes:
+        score: The probability that ``label`` is wrong.
+        other_labels: Those under which the same image is there too.
+    """
 
     path: str
-    label: str
-    likelier: str
+    identity: int
+    label: int
+    likelier: int | None
     score: float
-    reason: str
+    other_labels: Sequence[int] = ()
+
+    def relabelled(self, places: Sequence[int]) -> Self | None:
+        """Return it after classes are merged or dropped, if a doubt is left."""
+        label = places[self.label]
+        likelier = (
+            None if self.likelier is None or places[self.likelier] == DROPPED else places[self.likelier]
+        )
+        others = sorted({places[own] for own in self.other_labels} - {label, DROPPED})
+        is_left = label != DROPPED and (others or likelier not in (None, label))
+        return self._replace(label=label, likelier=likelier, other_labels=others) if is_left else None
 
 
-def find_suspects(samples: Sequence[Sample], assessment: Assessment, classes: Sequence[str]) -> list[Suspect]:
+def find_suspects(samples: Sequence[Sample], assessment: Assessment) -> list[Suspect]:
     """List the ``samples`` that are also there under another label, and then the assessment's mistakes."""
     answers = zip(
         assessment.samples, assessment.predicted.tolist(), assessment.label_scores.tolist(), strict=True
@@ -30,20 +50,36 @@ def find_suspects(samples: Sequence[Sample], assessment: Assessment, classes: Se
     for sample in samples:
         labels_of[sample.identity].add(sample.label)
 
+    def suspect(sample: Sample, likelier: int | None, score: float, others: Sequence[int] = ()) -> Suspect:
+        return Suspect(str(sample.path.absolute()), sample.identity, sample.label, likelier, score, others)
+
     suspects = []
     for sample in samples:
         if others := sorted(labels_of[sample.identity] - {sample.label}):
-            likelier = classes[opinions.pop(sample)[0]] if sample in opinions else ''
-            reason = f'the same image is also labelled {", ".join(classes[label] for label in others)}'
-            suspects.append(
-                Suspect(str(sample.path.absolute()), classes[sample.label], likelier, 1.0, reason)
-            )
-    for sample, (answer, chance) in sorted(opinions.items(), key=lambda item: item[1][1]):
-        if answer != sample.label:
-            reason = 'a model that has not seen the image gives another class'
-            suspects.append(
-                Suspect(
-                    str(sample.path.absolute()), classes[sample.label], classes[answer], 1 - chance, reason
-                )
-            )
-    return suspects
+            suspects.append(suspect(sample, opinions.pop(sample, [None])[0], 1.0, others))
+    mistakes = ((sample, *opinion) for sample, opinion in opinions.items() if opinion[0] != sample.label)
+    return suspects + [suspect(sample, answer, 1 - chance) for sample, answer, chance in mistakes]
+
+
+def kept_suspects(file: ModelFile) -> list[Suspect]:
+    return [Suspect(*row) for row in (file.memory or {}).get('suspects', ())]
+
+
+def still_open(suspects: Sequence[Suspect], samples: Sequence[Sample]) -> list[Suspect]:
+    """Leave out the images that have been given again, and so been judged anew."""
+    identities, paths = {own.identity for own in samples}, {str(own.path.absolute()) for own in samples}
+    return [own for own in suspects if own.identity not in identities and own.path not in paths]
+
+
+def write_suspects(path: Path, suspects: Sequence[Suspect], classes: Sequence[str]) -> Path:
+    def row(own: Suspect) -> tuple:
+        reason = (
+            f'the same image is also labelled {", ".join(classes[label] for label in own.other_labels)}'
+            if own.other_labels
+            else 'a model that has not seen the image gives another class'
+        )
+        likelier = None if own.likelier is None else classes[own.likelier]
+        return own.path, classes[own.label], likelier, own.score, reason
+
+    ranked = sorted(suspects, key=lambda own: (not own.other_labels, -own.score))
+    return write_spreadsheet(path, [COLUMNS, *map(row, ranked)])

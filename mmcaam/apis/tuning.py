@@ -1,6 +1,5 @@
 """``fit --fine-tune``: a frozen fit, a trial of tuning against it on held-out images, and the better one."""
 
-import shutil
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,15 +11,15 @@ from mmcaam.engine.strategies.class_prior import class_prior
 from mmcaam.structures.findings import Findings
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError
-from mmcaam.utils.files import atomic_path
+from mmcaam.utils.writer import is_replaceable
 
 from .assessment import Assessment
 from .intake import Intake
 from .job import Choices, Job
 from .messages import tell
-from .outputs import writing_to
+from .outputs import TRAIN_LIST
 from .predictor import Predictor
-from .recipe_config import TRAIN_LIST, train, write_run, write_unless_different
+from .recipe_config import train, write_run, write_unless_different
 
 FROZEN, TRIAL, TUNED = 'frozen', 'trial', 'tuned'
 BIASED = (
@@ -56,7 +55,7 @@ def fine_tune(job: Job, intake: Intake, resume: bool) -> Tuning:
     def run(name: str, own: Job, images: Intake, validation: str | None, purpose: str) -> Job:
         own = replace(own, out=job.out / name, validates=bool(validation))
         write_run(own, images, validation)
-        if not (resume and is_finished(own.out)):
+        if not (resume and is_finished(own.out) and is_replaceable(own.out / MODEL_FILE)):
             tell(purpose)
             train(own, images, validation, resume)
         return own
@@ -109,6 +108,5 @@ def _compare(
 
 def _kept(winner: Job, job: Job, intake: Intake, validation: str | None) -> Job:
     write_run(kept := replace(winner, out=job.out), intake, validation)
-    with writing_to(job.out), atomic_path(job.out / MODEL_FILE) as partial:
-        shutil.copyfile(winner.out / MODEL_FILE, partial)
+    ModelFile.load(winner.out / MODEL_FILE).save(job.out / MODEL_FILE)
     return kept

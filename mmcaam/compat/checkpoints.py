@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import atomic_path
 
 TIMM = 'timm://'
+_FOLDER_FLAG = 0x10
 _STATISTICS = ('min', 'max', 'current', 'mean')
 
 
@@ -39,6 +41,15 @@ def numpy_globals() -> dict[str, Callable]:
     return found
 
 
+def _require_whole(path: Path) -> None:
+    """torch reads no checksum, and for an entry that is marked as a folder it returns stray memory."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            files = (entry for entry in archive.infolist() if not entry.is_dir())
+            if archive.testzip() or any(entry.external_attr & _FOLDER_FLAG for entry in files):
+                raise zipfile.BadZipFile(path)
+
+
 def read_checkpoint(filename: str | Path, map_location: Any = 'cpu') -> dict:
     """Load tensors, plain types and mmengine's log history, and refuse anything else."""
     path = Path(os.path.expanduser(filename))  # noqa: PTH111 (that fails on a name such as ~$x)
@@ -51,6 +62,7 @@ def read_checkpoint(filename: str | Path, map_location: Any = 'cpu') -> dict:
         *{type(np.dtype(code)) for code in '?bhilqBHILQefd'},
     ]
     try:
+        _require_whole(path)
         with torch.serialization.safe_globals(allowed):
             checkpoint = torch.load(path, map_location=map_location, weights_only=True)
     except Exception as error:  # A damaged file can fail anywhere in the zip and pickle readers.
@@ -66,11 +78,15 @@ def read_checkpoint(filename: str | Path, map_location: Any = 'cpu') -> dict:
     return checkpoint
 
 
-def write_tensors(path: Path, content: dict) -> None:
-    # Writing to the file itself, torch would hide a full disk behind an error of its own.
+def serialized(content: dict) -> bytes:
+    """Writing to a file itself, torch would hide a full disk behind an error of its own."""
     torch.save(content, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def write_tensors(path: Path, content: dict) -> None:
     with atomic_path(path) as partial:
-        partial.write_bytes(buffer.getvalue())
+        partial.write_bytes(serialized(content))
 
 
 def register_checkpoint_reader() -> None:

@@ -1,4 +1,4 @@
-"""torch's ONNX exporter, without its chatter, and past protobuf's limit."""
+"""torch's ONNX exporter, without its chatter and its notes, and past protobuf's limit."""
 
 import logging
 import warnings
@@ -12,12 +12,17 @@ MAX_INLINE_BYTES = 3 * 2**29
 
 
 def export_quietly(model: torch.nn.Module, inputs: tuple, **options: Any) -> Any:
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass  # Slow to import, and only needed here.
+
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action='ignore'):
-            return torch.onnx.export(model, inputs, dynamo=True, verbose=False, **options)
+            program: Any = torch.onnx.export(model, inputs, dynamo=True, verbose=False, **options)
     finally:
         logging.disable(logging.NOTSET)
+    # Each node would hold the stack trace that made it, with this machine's paths.
+    ClearMetadataAndDocStringPass()(program.model)
+    return program
 
 
 def save_program(program: Any, path: Path) -> Path | None:

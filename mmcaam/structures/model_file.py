@@ -1,23 +1,29 @@
 """``model.pth``: a trained model and what is needed to use it, in tensors and plain types."""
 
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
-from mmcaam.compat.checkpoints import read_checkpoint, write_tensors
+from mmcaam.compat.checkpoints import read_checkpoint, serialized
 from mmcaam.utils.errors import UserError
+from mmcaam.utils.writer import write_output
 
+from .memory_file import MEMORY_FILE, MemoryLink, memory_digest
 from .migrations import from_format_1
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # In `outputs`, the class of a logit that no longer has one.
 DROPPED = -1
 # These fetch other files, import packages or matter only in training.
-DROPPED_KEYS = ('init_cfg', 'pretrained', 'checkpoint_path', '_scope_', 'train_cfg', 'batch_augments')
+DROPPED_KEYS = (
+    'init_cfg', 'pretrained', 'checkpoint_path', 'cache_dir', '_scope_', 'train_cfg', 'batch_augments'
+)  # fmt: skip
 # Upstream's wrapper loads a repository by name, and can be told to run its code.
 REFUSED_TYPES = ('HuggingFaceClassifier',)
 
@@ -33,7 +39,11 @@ def check_format(content: dict, path: str | Path) -> None:
 
 @dataclass(frozen=True)
 class ModelFile:
-    """The content of ``model.pth``. docs/formats.md describes each field."""
+    """The content of ``model.pth``. docs/formats.md describes each field.
+
+    Attributes:
+        kept: Its :attr:`memory`, or the link to the file that has it.
+    """
 
     model: dict
     classes: list[str]
@@ -45,19 +55,44 @@ class ModelFile:
     temperature: float = 1.0
     recipe: dict | None = None
     probe: dict | None = None
-    memory: dict | None = None
+    kept: dict | MemoryLink | None = None
     drawn_counts: list[int] | None = None
     trained_weights: dict[str, Tensor] | None = None
     outputs: list[int] | None = None
 
+    @cached_property
+    def memory(self) -> dict | None:
+        """What it keeps for further training, if anything. A missing or foreign file is refused."""
+        return self.kept.read() if isinstance(self.kept, MemoryLink) else self.kept
+
+    @property
+    def lacks_memory(self) -> bool:
+        """Whether it has a memory, and came without that file."""
+        return isinstance(self.kept, MemoryLink) and not self.kept.path.exists()
+
     def save(self, path: Path) -> None:
+        for name, content in self.files(path.name).items():
+            write_output(path.with_name(name), content)
+
+    def files(self, name: str) -> dict[str, bytes]:
+        """Return the memory's file, if it has one, and then its own, which has that ``name``."""
         # Upstream's `get_model` looks for the class names there.
         names = [
             '' if own == DROPPED else self.classes[own] for own in self.outputs or range(len(self.classes))
         ]
-        meta = dict(dataset_meta=dict(classes=names))
-        own = dict(model=plain_config(self.model), format_version=FORMAT_VERSION, meta=meta)
-        write_tensors(path, vars(self) | own)
+        content = {field.name: getattr(self, field.name) for field in fields(self) if field.name != 'kept'}
+        memory, tower = self.memory, (self.recipe or {}).get('text_tower')
+        # This also knows a path from another kind of system.
+        if tower and PureWindowsPath(tower).anchor:
+            content['recipe'] = {key: own for key, own in content['recipe'].items() if key != 'text_tower'}
+            memory = memory and memory | dict(text_tower=tower)
+        content |= dict(
+            model=_without_origin(plain_config(self.model)),
+            format_version=FORMAT_VERSION,
+            meta=dict(dataset_meta=dict(classes=names)),
+            memory_digest=memory and memory_digest(memory),
+        )
+        return ({MEMORY_FILE: serialized(memory)} if memory else {}) | {name: serialized(content)}
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -72,6 +107,9 @@ class ModelFile:
             )
         if content.get('format_version', 1) == 1:
             content = from_format_1(content)
+        digest = content.get('memory_digest')
+        # Up to format 2, the memory was in the file itself.
+        content = content | dict(kept=MemoryLink(Path(path), digest) if digest else content.get('memory'))
         return cls(**{field.name: content[field.name] for field in fields(cls) if field.name in content})
 
     def for_inference(self, keep_losses: Collection[str] = ()) -> Self:
@@ -107,6 +145,19 @@ class ModelFile:
             model = MODELS.build(config)
         model.load_state_dict(self.state_dict)
         return model.eval()
+
+
+def _without_origin(config: Any) -> Any:
+    """transformers notes in a model's settings from which folder it was once loaded."""
+    if not isinstance(config, dict):
+        return config
+    if config.get('type') == 'TransformersNetwork' and '_name_or_path' in (config.get('settings') or ''):
+        settings = json.loads(
+            config['settings'],
+            object_hook=lambda own: {key: own[key] for key in own if key != '_name_or_path'},
+        )
+        return config | dict(settings=json.dumps(settings))
+    return {key: _without_origin(value) for key, value in config.items()}
 
 
 def plain_config(config: Any) -> Any:

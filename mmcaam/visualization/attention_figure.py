@@ -1,3 +1,4 @@
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -5,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from mmcaam.utils.files import atomic_path
+from mmcaam.utils.writer import write_output
 
 RIGHT, WRONG = '#007a58', '#c4320a'
 
@@ -39,5 +40,5 @@ def plot_attention(
         axes.set_ylabel(row.name, rotation=0, ha='right', va='center', **text)
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[], frame_on=False)
-    with atomic_path(path) as partial:
-        figure.savefig(partial, format=path.suffix[1:].lower())
+    figure.savefig(drawn := io.BytesIO(), format=path.suffix[1:].lower())
+    write_output(path, drawn.getvalue())

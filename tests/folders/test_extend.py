@@ -16,6 +16,7 @@ def test_two_steps_give_the_model_of_one_fit(fitted, backbone, tmp_path):
     old = write_classes(tmp_path / 'old', dict(red=24, green=4))
     first = mmcaam.fit(old, tmp_path / 'first', backbone=backbone, image_size=SIZE)
     model = shutil.move(first, tmp_path / 'kept.pth')
+    shutil.move(first.with_name('memory.pth'), tmp_path)
     shutil.rmtree(old)
     shutil.rmtree(first.parent)
     # Two of the green images come again, and count once.

@@ -97,6 +97,7 @@ def test_too_few_images_give_no_figure_for_other_contexts(backbone, tmp_path, ca
 
 def test_evaluate_says_when_it_gets_training_images(fitted, tmp_path, capsys):
     model = shutil.copy(fitted, tmp_path / 'model.pth')
+    shutil.copy(fitted.with_name('memory.pth'), tmp_path)
     data = shutil.copytree(fitted.parent / 'test', tmp_path / 'data')
     command('evaluate', model, data, '--out', tmp_path / 'new')
     assert 'was trained on' not in capsys.readouterr().out

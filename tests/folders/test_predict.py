@@ -14,6 +14,7 @@ import mmcaam
 from folder_support import SIZE, command, picture, refused, write_classes, write_transformer
 from mmcaam.datasets.images import MAX_PIXELS, read_image
 from mmcaam.structures.model_file import ModelFile
+from mmcaam.utils.writer import write_output
 
 
 def rows_of(text):
@@ -151,12 +152,11 @@ def test_onnx_agrees(kind, request, tmp_path):
 @pytest.mark.slow
 def test_large_weights_are_exported_beside_the_graph(dde_run, tmp_path, monkeypatch):
     monkeypatch.setattr('mmcaam.compat.onnx_export.MAX_INLINE_BYTES', 1000)
-    (tmp_path / 'out').mkdir()
-    (tmp_path / 'out/model.onnx.data').write_text('An earlier export.')
+    write_output(tmp_path / 'out/model.onnx.data', b'An earlier export.')
     model, image = dde_run[1] / 'model.pth', dde_run[0].parent / 'test/a/0.png'
     mmcaam.export(model, tmp_path / 'out/model.onnx')
     moved = (tmp_path / 'out').rename(tmp_path / 'moved')
-    assert {path.name for path in moved.iterdir()} == {'model.onnx', 'model.onnx.data'}
+    assert {path.name for path in moved.glob('[!.]*')} == {'model.onnx', 'model.onnx.data'}
     session = onnxruntime.InferenceSession(str(moved / 'model.onnx'))
     (scores,) = session.run(None, {'images': read_image(image)[None]})[0]
     assert scores.max() == pytest.approx(next(iter(mmcaam.predict(model, image))).score, abs=1e-4)

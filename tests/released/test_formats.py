@@ -13,7 +13,7 @@ from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.structures.model_file import FORMAT_VERSION, ModelFile
 from support import train, write_folders
 
-FOLDERS = [Path(__file__).parent / f'format_{version}' for version in range(1, FORMAT_VERSION + 1)]
+FOLDERS = [Path(__file__).parent / f'format_{version}' for version in range(1, FORMAT_VERSION)]
 pytestmark = pytest.mark.parametrize('folder', FOLDERS, ids=lambda folder: folder.name)
 
 
@@ -40,7 +40,8 @@ def test_an_incremental_model_takes_its_next_step(folder, tmp_path, monkeypatch)
     monkeypatch.setenv('MMCAAM_DATA', str(tmp_path))
     write_folders(tmp_path / 'folders', dict.fromkeys('abcdef', 4))
     (tmp_path / 'step_1').mkdir()
-    shutil.copy(folder / 'steps/model.pth', tmp_path / 'step_1')
+    for path in folder.glob('steps/*.pth'):
+        shutil.copy(path, tmp_path / 'step_1')
     train(FOLDERS[0] / 'steps/config.py', tmp_path, flags=['--resume'])
     before, after = (ModelFile.load(path / 'model.pth') for path in (folder / 'steps', tmp_path))
     assert after.incremental['accuracy'][:2] == before.incremental['accuracy']

@@ -43,7 +43,7 @@ def measure(count: int, num_classes: int) -> Row:
             file,
             classes=[*file.classes, *map(str, range(len(file.classes), num_classes))],
             class_counts=content['labels'].bincount().tolist(),
-            memory=dict(type='FeatureMemory', content=content),
+            kept=dict(type='FeatureMemory', content=content),
         ).save(folder / 'large.pth')
         cost = time_and_memory(['extend', f'{folder}/large.pth', str(photos), '--out', f'{folder}/run'], name)
         accuracy = json.loads((folder / 'run/metrics.json').read_text())['accuracy/balanced']

@@ -10,7 +10,7 @@ from mmcaam.causal.probe import USUAL_C
 from mmcaam.models import LinearLayer
 from mmcaam.models.text_tower import TextTower, captions
 from mmcaam.structures.feature_rows import FeatureRows
-from mmcaam.utils.errors import UserError, require_count, require_range
+from mmcaam.utils.errors import UserError, require_choice, require_count, require_range
 
 from ..features.validation import Validation
 from ..probing.fitting import ProbeFit, ProbeSettings, fit_probe
@@ -50,6 +50,7 @@ class ProbeHook(StageHook):
             the classes' names, and any ``descriptions`` that the data set's ``metainfo`` lists for them.
         pull, temperature: The factor on the names' cosines, and the logits' divisor. By default, held-out
             images choose both.
+        stream: Settles an ``'auto'`` stream beforehand: ``'causal'``, or ``'mixed'`` for the plain model.
     """
 
     provides = ('alpha',)
@@ -65,6 +66,7 @@ class ProbeHook(StageHook):
         text_tower: str | None = None,
         pull: float | None = None,
         temperature: float | None = None,
+        stream: str | None = None,
     ) -> None:
         if strength != 'auto':
             require_range("strength of ProbeHook, unless 'auto',", strength, 0, 10)
@@ -73,7 +75,8 @@ class ProbeHook(StageHook):
         strengths = AUTO_STRENGTHS if strength == 'auto' else (float(strength),)
         require_range('pull of ProbeHook', pull or 0, 0, math.inf)
         require_range('temperature of ProbeHook', 1 if temperature is None else temperature, 1e-3, math.inf)
-        self.settings = ProbeSettings(strengths, c, tde, pull, temperature)
+        require_choice('stream of ProbeHook', stream, (None, 'causal', 'mixed'))
+        self.settings = ProbeSettings(strengths, c, tde, pull, temperature, stream)
         self.text_tower = text_tower
         self.prior = prior
 

@@ -36,6 +36,7 @@ class ProbeSettings:
     tde: bool = False
     pull: float | None = None
     temperature: float | None = None
+    stream: str | None = None
 
 
 class ProbeFit(NamedTuple):
@@ -87,7 +88,9 @@ def fit_probe(
         weights[checked] = prior_weights(labels[checked], prior, seen) * base.weights(rows)[checked]
 
     chosen, is_open = own[0], model.with_neck and hasattr(model.neck, 'is_plain') and not tde
-    if validation and (is_open or len(own) > 1):
+    if is_open and settings.stream:
+        chosen = plain.adjusted_to(prior) if settings.stream == 'mixed' else own[0]
+    elif validation and (is_open or len(own) > 1):
         chosen = choose_on_validation([*own, plain.adjusted_to(prior), plain] if is_open else own, validation)
     elif is_open and checked.any():
         chosen = choose_on_folds(own[0], plain.adjusted_to(prior), weights, shift != 0 or cells is not None)
@@ -137,6 +140,7 @@ def fit_probe(
     entry = dict(
         strength=(chosen if chosen.stream == 'causal' else own[0]).probe.strength,
         is_plain=chosen.stream == 'mixed',
+        is_validated=bool(validation or settings.temperature),
         alpha=alpha,
         pull=pull,
         plain=plain.layer._asdict(),

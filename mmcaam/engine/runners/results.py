@@ -1,17 +1,21 @@
 """The end of a stage: its model is saved, and only then tested, so that no test can lose it."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from mmengine.dist import barrier, is_main_process
 
 from mmcaam.models import CausalClassifier
 from mmcaam.models.encoding import extract_streams
+from mmcaam.structures.memory_file import MEMORY_FILE
 from mmcaam.utils.errors import UserError
+from mmcaam.utils.writer import is_replaceable
 
 from ..incremental.record import StepRecord
-from ..run_directory import MODEL_FILE, UNTESTED, write_metrics
+from ..run_directory import MODEL_FILE, UNTESTED, set_aside, write_metrics
 from ..stage.context import Stage
 from ..stage.finishing import model_file
 from ..stage.step_data import StepData
@@ -32,6 +36,16 @@ def _features_as_in_passes(stage: Stage) -> Iterator[None]:
     stage.model.predict_through(stage.extractor)
     yield
     stage.model.predict_through(extract_streams)
+
+
+def _make_room(directory: Path, *names: str) -> None:
+    """Other stages read these files by name, so someone else's cannot stay. They move together."""
+    paths = [directory / name for name in names if (directory / name).exists()]
+    if not all(map(is_replaceable, paths)):
+        print(
+            f'{paths[0]} is not as mmcaam wrote it, and has moved to {set_aside(directory, paths)}.',
+            file=sys.stderr,
+        )
 
 
 def test_model(trainer: Trainer, record: StepRecord | None) -> dict:
@@ -56,6 +70,7 @@ def save_and_test(trainer: Trainer, record: StepRecord | None) -> None:
 
     if is_main_process():
         marker.touch()
+        _make_room(path.parent, MODEL_FILE, MEMORY_FILE)
     save()
     trainer.logger.info(f'Saved {path}')
     if is_tested:

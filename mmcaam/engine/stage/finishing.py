@@ -54,7 +54,7 @@ def model_file(stage: Stage) -> ModelFile:
         temperature=result.temperature,
         recipe=cfg.to_dict().get('fit_recipe'),
         probe=result.probe,
-        memory=dict(type=type(data.memory).__name__, content=content) if content else None,
+        kept=dict(type=type(data.memory).__name__, content=content) if content else None,
         drawn_counts=None if data.class_counts == data.seen_counts else data.class_counts,
         trained_weights=result.trained_weights or None,
     )
