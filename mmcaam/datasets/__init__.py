@@ -6,6 +6,7 @@ from .readers.cifar import CIFARArrays
 from .readers.image_folder import ImageFolder
 from .readers.imagenet9 import ImageNet9
 from .readers.imagenet_lt import ImageNetLT
+from .readers.imagenette import ImagenetteContexts
 from .readers.nico import NICO
 from .readers.office_caltech import OfficeCaltech
 from .readers.waterbirds import Waterbirds
@@ -26,6 +27,7 @@ __all__ = [
     'ImageFolder',
     'ImageNet9',
     'ImageNetLT',
+    'ImagenetteContexts',
     'LoadRGBImage',
     'LongTailDataset',
     'OfficeCaltech',

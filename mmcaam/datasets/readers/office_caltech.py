@@ -9,7 +9,7 @@ from mmpretrain.registry import DATASETS
 
 from mmcaam.utils.errors import UserError, require_choice, require_count
 
-from ..context_groups import FREQUENT, RARE, UNSEEN
+from ..context_groups import group_of
 from ..paths import data_path, missing_data, subfolders
 from .image_folder import images_below
 
@@ -62,8 +62,7 @@ class OfficeCaltech(BaseDataset):
             sets = self._divided(name, label, rng)
             trained = [context for _, context in sets['train']]
             for path, context in sets[self.split]:
-                count = trained.count(context)
-                group = FREQUENT if 10 * count > len(trained) else RARE if count else UNSEEN
+                group = group_of(context, trained)
                 samples.append(dict(img_path=str(path), gt_label=label, context=context, context_group=group))
         return samples
 
