@@ -152,5 +152,15 @@ def finish_all(runs: Sequence[Run], jobs: int) -> None:
     threads = max(torch.get_num_threads() // jobs, 1)
     # A forked process could use neither CUDA nor the parent's OpenMP threads.
     context = multiprocessing.get_context('spawn')
-    with ProcessPoolExecutor(jobs, context, torch.set_num_threads, (threads,)) as pool:
+    numbers = context.SimpleQueue()
+    for number in range(jobs):
+        numbers.put(number)
+    with ProcessPoolExecutor(jobs, context, _start_job, (numbers, threads)) as pool:
         list(pool.map(Run.finish, runs))
+
+
+def _start_job(numbers: Any, threads: int) -> None:
+    """Give a process its share of the threads, and the next GPU in turn."""
+    torch.set_num_threads(threads)
+    if count := torch.cuda.device_count():
+        torch.cuda.set_device(numbers.get() % count)

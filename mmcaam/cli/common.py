@@ -76,6 +76,6 @@ def load_with_common_arguments(args: argparse.Namespace) -> Any:
     os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
     cfg = load_config(args.config, parse_options(args.cfg_options), args.work_dir)
     cfg.launcher = args.launcher
-    for loader in filter(None, map(cfg.get, LOADERS)):
-        loader.pin_memory = loader.get('pin_memory', True) and not args.no_pin_memory
+    for loader in filter(None, map(cfg.get, LOADERS)) if args.no_pin_memory else ():
+        loader.pin_memory = False
     return cfg

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--validation', action='store_true', help='for tuning: score on the validation set, not the test set'
     )
     parser.add_argument('--amp', action='store_true', help='use mixed precision: bfloat16 on a CPU')
-    parser.add_argument('--jobs', type=int, default=1, help="runs at a time, which share the CPU's threads")
+    parser.add_argument('--jobs', type=int, default=1, help='runs at a time, on each GPU in turn')
 
 
 def run(args: argparse.Namespace) -> None:

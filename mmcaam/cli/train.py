@@ -50,6 +50,6 @@ def run(args: argparse.Namespace) -> None:
         if not cfg.get('auto_scale_lr'):
             raise UserError('--auto-scale-lr needs auto_scale_lr = dict(base_batch_size=...) in the config.')
         cfg.auto_scale_lr.enable = True
-    for loader in filter(None, map(cfg.get, LOADERS)):
-        loader.persistent_workers = loader.get('persistent_workers', True) and not args.no_persistent_workers
+    for loader in filter(None, map(cfg.get, LOADERS)) if args.no_persistent_workers else ():
+        loader.persistent_workers = False
     build_runner(cfg).train()

@@ -32,6 +32,21 @@ def has_bfloat16(device: str) -> bool:
     return device == 'cpu' and torch.cpu._is_avx512_bf16_supported()
 
 
+@contextmanager
+def evaluating_as_trained(wrapper: dict | None) -> Iterator[None]:
+    """Give upstream's loops with ``fp16=True``, which on a GPU take float16, the type that training has."""
+    before = torch.get_autocast_dtype('cuda')
+    if wrapper and wrapper.get('type') == 'AmpOptimWrapper':
+        dtype = wrapper.get('dtype') or torch.float16
+    else:
+        dtype = torch.bfloat16 if get_device() == 'cuda' and has_bfloat16('cuda') else before
+    torch.set_autocast_dtype('cuda', getattr(torch, dtype) if isinstance(dtype, str) else dtype)
+    try:
+        yield
+    finally:
+        torch.set_autocast_dtype('cuda', before)
+
+
 def in_bfloat16_where_better(wrapper: dict) -> dict:
     """Return an optimiser wrapper's config. On a GPU, one with settings of its own stays upstream's."""
     suits_gpu = get_device() == 'cuda' and has_bfloat16('cuda') and not wrapper.keys() & GPU_AMP_KEYS

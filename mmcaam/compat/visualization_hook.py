@@ -1,4 +1,4 @@
-"""Upstream names a picture after its image's file name alone, so a second of that name replaces the first."""
+"""Upstream's pictures of predictions replace those of the same name, and fail on test-time augmentation."""
 
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -11,7 +11,7 @@ from mmpretrain.structures import DataSample
 
 @HOOKS.register_module()
 class DistinctVisualizationHook(VisualizationHook):
-    """Numbers the names that repeat."""
+    """Numbers the names that repeat. Of several views it shows the last, which changes nothing."""
 
     _taken: set[str]
 
@@ -23,6 +23,10 @@ class DistinctVisualizationHook(VisualizationHook):
         if batch_idx == 0:
             self._taken = set()
         renamed = [sample.new(metainfo=dict(img_path=self._name(sample))) for sample in data_samples]
+        last = data_batch['inputs'][-1]
+        # With several views, that is a batch of images, and not one image.
+        if isinstance(last, list | tuple) or last.ndim == 4:
+            data_batch = dict(inputs=last)
         super()._draw_samples(batch_idx, data_batch, renamed, step)
 
     def _name(self, sample: DataSample) -> str:

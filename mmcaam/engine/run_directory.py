@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from mmcaam.compat.checkpoint_hook import POINTER
+from mmcaam.compat.vis_backends import TENSORBOARD_FOLDER
 from mmcaam.utils.files import write_text_atomically
 
 MODEL_FILE = 'model.pth'
@@ -44,6 +45,7 @@ def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:
         PARTITION_SHEET,
         MATRIX_FILE,
         MATRIX_PLOT,
+        TENSORBOARD_FOLDER,
     )
     patterns = (*names, 'epoch_*.pth', 'iter_*.pth', 'best_*.pth')
     files = [path for pattern in patterns for path in sorted(work_dir.glob(pattern))]

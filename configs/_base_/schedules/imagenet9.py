@@ -4,3 +4,4 @@ param_scheduler = [
     dict(type='MultiStepLR', milestones=[50, 80, 100], gamma=0.2),
 ]
 train_cfg = dict(by_epoch=True, max_epochs=120)
+auto_scale_lr = dict(base_batch_size=256)

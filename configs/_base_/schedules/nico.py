@@ -4,3 +4,4 @@ param_scheduler = [
     dict(type='MultiStepLR', milestones=[80, 120, 160], gamma=0.2),
 ]
 train_cfg = dict(by_epoch=True, max_epochs=200, val_interval=10)
+auto_scale_lr = dict(base_batch_size=128)

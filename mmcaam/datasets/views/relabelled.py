@@ -13,14 +13,27 @@ from .subset import Subset
 def match_classes(names: Sequence[str], wanted: Sequence[str]) -> list[int | None] | None:
     """Return each name's place among the ``wanted``, or None for it if it has none.
 
-    Lists that share no name can only be meant by position, and give None.
+    Where two lists share no name, one that consists of numbers from 0 on gives places in the other.
+    Otherwise they give None.
     """
     if list(names) == list(wanted):
         return list(range(len(names)))
     exact = {name: place for place, name in enumerate(wanted)}
     alike = {class_key(name): place for name, place in exact.items()}
     places = [exact.get(name, alike.get(class_key(name))) for name in names]
-    return None if all(place is None for place in places) else places
+    if any(place is not None for place in places):
+        return places
+    if (numbers := class_numbers(names)) and min(numbers) == 0 and max(numbers) < len(wanted):
+        return list(numbers)
+    if (numbers := class_numbers(wanted)) and sorted(numbers) == list(range(len(names))):
+        return sorted(range(len(names)), key=numbers.__getitem__)
+    return None
+
+
+def class_numbers(names: Sequence[str]) -> list[int] | None:
+    """Return the numbers that the names are, if all are one."""
+    keys = list(map(class_key, names))
+    return list(map(int, keys)) if all(key.isdecimal() for key in keys) else None
 
 
 class Relabelled(Subset):

@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 
 from mmcaam.utils.errors import UserError, did_you_mean
 
-from ..incremental.protocol import Protocol
+from ..incremental.protocol import LR_FACTOR, Protocol
 
 
 def _parameters(target: Any) -> tuple[set[str], bool]:
@@ -89,9 +89,10 @@ SLOTS = {
 # These hold their parts by name.
 NAMED_PARTS = ('losses', 'default_hooks')
 TOP_LEVEL_KEYS = (_parameters(Runner)[0] - {'cfg'}) | {
-    'activation_checkpointing', 'check_images', 'compile', 'custom_imports', 'efficient_conv_bn_eval',
-    'fast_iterations', 'find_unused_parameters', 'fit_recipe', 'image_size', 'incremental', 'memory',
-    'model_wrapper_cfg', 'runner_type', 'stages', 'sync_bn', 'tta_model', 'tta_pipeline',
+    'activation_checkpointing', 'check_images', 'classes_by_position', 'compile', 'custom_imports',
+    'efficient_conv_bn_eval', 'fast_iterations', 'find_unused_parameters', 'fit_recipe', 'image_size',
+    'incremental', 'memory', 'model_wrapper_cfg', 'runner_type', 'stages', 'sync_bn', 'tta_model',
+    'tta_pipeline',
 }  # fmt: skip
 
 
@@ -127,7 +128,7 @@ def _check_value(key: str, value: Any, path: str) -> None:
         for name, changes in value.items():
             check_top_level_keys(changes or (), f'{path}.{name}')
     elif key == 'later':
-        check_top_level_keys(value or (), path)
+        check_top_level_keys(set(value or ()) - {LR_FACTOR}, path)
     elif key in SLOTS:
         if isinstance(value, list | tuple):
             parts = {f'{path}.{position}': part for position, part in enumerate(value)}

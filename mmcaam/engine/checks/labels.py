@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from mmcaam.datasets.collections.collection import class_key
 from mmcaam.datasets.inspection import columns
-from mmcaam.datasets.views.relabelled import match_classes
 from mmcaam.utils.errors import UserError, bullet_list
 
 from ..stage.data import StageData
+from ..stage.tested import Tested
 
 SET_NAMES = dict(val='validation', test='test')
 
@@ -26,6 +28,33 @@ def check_classes(num_classes: int, dataset: Any, phase: str) -> None:
                 f'The {phase} set has the label {label}, but model.head.num_classes is {num_classes}.\n'
                 f'Labels must run from 0 to {num_classes - 1}: correct them, or the number of classes.'
             )
+
+
+def require_several_classes(data: StageData) -> None:
+    """One class is always right. It mostly means that a path ends one folder too high."""
+    if data.cfg.get('incremental') or data.previous_file:
+        present = data.known_classes
+    else:
+        present = [name for name, count in zip(data.classes, data.class_counts, strict=True) if count]
+    if len(present) < 2:
+        raise UserError(
+            f"The training set has only one class, '{present[0]}', so there is nothing to tell apart.\n"
+            'Check that its path ends at the folder which holds a folder for each class.'
+        )
+
+
+def check_resumed_classes(data: StageData, source: Path) -> None:
+    """A class's number follows from its name, so other names would shift the labels under the weights."""
+    if (saved := Tested.read(str(source)).classes) is None:
+        return
+    if list(map(class_key, saved)) != list(map(class_key, data.classes)):
+        changes = [f'{name} is gone' for name in saved if name not in data.classes]
+        changes += [f'{name} is new' for name in data.classes if name not in saved]
+        raise UserError(
+            f'{source} has other classes than this run now. Restore them, and any incremental.steps '
+            'and class_order, or train without --resume:\n'
+            + bullet_list(changes or ['their order differs'], 4)
+        )
 
 
 def data_warnings(data: StageData) -> Iterator[str]:
@@ -53,11 +82,11 @@ def _class_warnings(data: StageData, config: dict, name: str) -> Iterator[str]:
     names, known = list(map(str, data.cache[config].metainfo.get('classes') or ())), data.known_classes
     if not names or names == known:
         return
-    if (places := match_classes(names, known)) is None:
-        yield f'The {name} set shares no class name with the model, so classes are matched by position.'
-        return
+    places = data.cache.places(config, known)
     sizes = Counter(data.cache.labels(config))
-    others = {names[label]: sizes[label] for label, place in enumerate(places) if place is None}
+    others = {
+        names[label]: sizes[label] for label, place in enumerate(places) if place not in range(len(known))
+    }
     # A tested step does not know the classes of the steps after it.
     if others and not (data.tested and data.cfg.get('incremental')):
         yield (

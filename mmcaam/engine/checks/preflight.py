@@ -22,7 +22,7 @@ from ..stage.context import is_fitted_only
 from ..stage.data import StageData
 from ..stage.focusing import check_focusing
 from ..stage.plan import StagePlan
-from .labels import check_classes
+from .labels import check_classes, require_several_classes
 from .trial import blaming, classifier_config, quietly, trial_batch, trial_model
 
 
@@ -33,6 +33,7 @@ def check_training(data: StageData, previous_model: Any, teacher: Any) -> Any:
         read_checkpoint(cfg.load_from)
     with blaming('train_dataloader'):
         check_classes(cfg.model.head.num_classes, data.train, 'train')
+        require_several_classes(data)
         data.plain_train[0]
     loader, batch = trial_batch(data, 'train')
     _check_batch_size(cfg.train_dataloader, loader.sampler)

@@ -8,6 +8,9 @@ import numpy as np
 
 from mmcaam.utils.errors import UserError, did_you_mean, require_count
 
+# The key in `later` that no config has.
+LR_FACTOR = 'lr_factor'
+
 
 @dataclass(frozen=True)
 class Protocol:
@@ -20,7 +23,8 @@ class Protocol:
         exemplars_per_class, exemplars_in_total: Short for an ``ImageMemory`` with that budget.
         exemplar_edge: Its ``edge``.
         held_out: Images of each class that later steps keep out of training, for ``BiasCorrectionHook``.
-        later: Changes to the config for the steps after the first, as for a stage.
+        later: Changes to the config for the steps after the first, as for a stage. Its ``lr_factor`` scales
+            the learning rate, whichever optimiser the config has.
         previous: The ``model.pth`` of the step before the last. Only the last step then runs. It also trains
             on any images of old classes, so it may have no new ones.
     """

@@ -1,6 +1,8 @@
 """Expand a config into the ordinary configs of its stages."""
 
 import copy
+import math
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,15 +15,18 @@ from mmcaam.compat.checkpoint_hook import AtomicCheckpointHook
 from mmcaam.compat.config_text import CachedTextConfig
 from mmcaam.compat.mixed_precision import has_bfloat16, in_bfloat16_where_better
 from mmcaam.compat.visualization_hook import DistinctVisualizationHook
-from mmcaam.utils.errors import UserError
+from mmcaam.utils.errors import UserError, require_range
 
-from ..incremental.protocol import Protocol
+from ..incremental.protocol import LR_FACTOR, Protocol
 from ..run_directory import MODEL_FILE
 from ..stage.context import is_fitted_only
 from .image_size import apply_image_size
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 FUSED_OPTIMIZERS = ('SGD', 'Adam', 'AdamW')
+LOWEST_SGD_RATE = 0.01
+# For a loader that states none, on a GPU. On a CPU, workers would only take cores from the network.
+GPU_WORKERS = 8
 MMENGINE_HOOKS = ('runtime_info', 'timer', 'sampler_seed', 'logger', 'param_scheduler', 'checkpoint')
 
 
@@ -67,7 +72,7 @@ def expand_stages(cfg: Config) -> list[StageConfig]:
         if step < len(protocol.steps) - 1:
             content['work_dir'] = str(Path(cfg.work_dir, f'step_{step}'))
         if step > 0:
-            content = _overlay(content | dict(load_from=None), content['incremental'].get('later') or {})
+            content = _later(content | dict(load_from=None))
         stages += [
             replace(stage, step=step, previous_step_file=previous) for stage in _expand(content, cfg.filename)
         ]
@@ -83,6 +88,7 @@ def _expand(content: dict, filename: str | None) -> list[StageConfig]:
     for name, changes in changes_by_name.items():
         if changes is not None:
             own = dict(work_dir=str(Path(content['work_dir'], name)), load_from=None, stages=None)
+            _check_rate(content, changes, f'stages.{name}')
             contents[name] = _overlay(content | own, changes)
     return [
         StageConfig(
@@ -90,6 +96,33 @@ def _expand(content: dict, filename: str | None) -> list[StageConfig]:
         )
         for name, own in (contents | {None: content}).items()
     ]
+
+
+def _later(content: dict) -> dict:
+    changes = dict(content['incremental'].get('later') or {})
+    factor = changes.pop(LR_FACTOR, 1)
+    require_range(f'incremental.later.{LR_FACTOR}', factor, 0, math.inf)
+    _check_rate(content, changes, 'incremental.later')
+    if factor != 1 and 'lr' in (optimizer := _optimizer(content)):
+        # Without the product's last digits, so that 0.1 of 0.1 is 0.01.
+        rate = float(f'{factor * optimizer["lr"]:.12g}')
+        content = _overlay(content, dict(optim_wrapper=dict(optimizer=dict(lr=rate))))
+    return _overlay(content, changes)
+
+
+def _optimizer(content: dict) -> dict:
+    return (content.get('optim_wrapper') or {}).get('optimizer') or {}
+
+
+def _check_rate(content: dict, changes: dict, path: str) -> None:
+    """Refuse a rate that a base config meant for SGD, where this config has put another optimiser."""
+    own, changed = _optimizer(content), _optimizer(changes)
+    rate = changed.get('lr', 0) if 'type' not in changed else 0
+    if 'Adam' in str(own.get('type')) and rate >= LOWEST_SGD_RATE and rate > own.get('lr', 0):
+        raise UserError(
+            f"{path} sets the learning rate {rate}, which is one for SGD, but the config's optimiser is "
+            f'{own["type"]}.\nSet {path}.optim_wrapper.optimizer.lr to a rate for that, or add its type.'
+        )
 
 
 def _overlay(base: Any, changes: Any) -> Any:
@@ -128,9 +161,11 @@ def _with_workarounds(cfg: Config) -> Config:
         )
     for loader in filter(None, map(cfg.get, LOADERS)):
         loader.setdefault('collate_fn', dict(type='default_collate'))
-        # Upstream's scripts turn both on, and torch then fails or warns.
-        loader.persistent_workers = bool(loader.get('persistent_workers') and loader.get('num_workers'))
-        loader.pin_memory = bool(loader.get('pin_memory') and torch.cuda.is_available())
+        if has_gpu := torch.cuda.is_available():
+            loader.setdefault('num_workers', min(os.cpu_count() or 1, GPU_WORKERS))
+        # Without workers or a GPU, torch would fail or warn.
+        loader.persistent_workers = bool(loader.get('persistent_workers', True) and loader.get('num_workers'))
+        loader.pin_memory = bool(loader.get('pin_memory', True) and has_gpu)
     return cfg
 
 

@@ -2,13 +2,14 @@
 
 import gc
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from mmengine.config import Config
-from mmengine.dist import barrier, is_main_process, sync_random_seed
+from mmengine.dist import barrier, broadcast_object_list, is_main_process, sync_random_seed
 from mmengine.logging import print_log
 from mmengine.registry import DefaultScope
 from mmpretrain.registry import RUNNERS
@@ -16,11 +17,14 @@ from mmpretrain.registry import RUNNERS
 from mmcaam.compat.checkpoint_hook import latest_checkpoint
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.compat.distributed import start_processes
+from mmcaam.compat.vis_backends import require_packages
 from mmcaam.structures.model_file import ModelFile, check_format
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import explain_full_disk
+from mmcaam.utils.locks import occupying
 
 from ..checks.config_keys import check_config_keys
+from ..checks.labels import check_resumed_classes
 from ..checks.preflight import check_testing, check_training
 from ..checks.trial import trial_model
 from ..run_directory import MODEL_FILE, earlier_results, is_finished, set_aside
@@ -53,7 +57,8 @@ class StagedRunner:
         for stage in self.stages:
             if stage.name or stage.step == 1:
                 check_config_keys(stage.cfg, f'stages.{stage.name}.' if stage.name else 'incremental.later.')
-        self._datasets = DatasetCache(decode_images=cfg.get('check_images', True))
+        require_packages(cfg.get('visualizer'))
+        self._datasets = DatasetCache(cfg.get('check_images', True), cfg.get('classes_by_position', False))
         self._learned: Sequence[str] = ()
         start_processes(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg', {}))
 
@@ -63,6 +68,10 @@ class StagedRunner:
 
     def train(self) -> Any:
         """Train what is left to train, and return the last stage's model."""
+        with _alone_in(self.work_dir), explain_full_disk(self.work_dir):
+            return self._train()
+
+    def _train(self) -> Any:
         first, checkpoint = self._resume_point()
         seed = self._seed(checkpoint)
         for stage in self.stages:
@@ -76,18 +85,16 @@ class StagedRunner:
             cfg.resume = position == first and checkpoint is not None
             if cfg.resume:
                 cfg.load_from = str(checkpoint)
-            with explain_full_disk(self.work_dir):
-                model = self._train_stage(position)
+            model = self._train_stage(position)
             gc.collect()
         return model
 
     def test(self) -> dict:
         """Test the weights in ``load_from``, and write ``metrics.json``."""
-        trainer = self._tester
-        trainer.load_for_test()
-        metrics = test_model(trainer, record_of(trainer.stage))
-        trainer.call_hook('after_run')
-        trainer.close()
+        with explain_full_disk(self.work_dir), self._tester.at_work() as trainer:
+            trainer.load_for_test()
+            metrics = test_model(trainer, record_of(trainer.stage))
+            trainer.call_hook('after_run')
         return metrics
 
     @property
@@ -103,7 +110,7 @@ class StagedRunner:
             data = self._data(stage, previous_step_file, Tested.read(source))
             _complete(data, source)
             check_testing(data)
-        return _trainer(data)
+        return self._trainer(data)
 
     def _stage_that_wrote(self, weights: Path) -> tuple[StageConfig, Path | None]:
         """Return the step whose folder holds the weights, and the previous step's file in the same run."""
@@ -136,11 +143,14 @@ class StagedRunner:
             file = ModelFile.load(previous)
             file.require_own_classes(previous, 'trained further')
             self._learned = file.classes
+        before = self.stages[first - 1].directory / MODEL_FILE if first and not checkpoint else None
         model = teacher = None
         for position, stage in enumerate(self.stages):
             with DefaultScope.overwrite_default_scope('mmpretrain'):
                 data = self._data(stage)
-                _complete(data, checkpoint or previous or stage.cfg.get('load_from'))
+                _complete(data, checkpoint or before or previous or stage.cfg.get('load_from'))
+                if source := {first - 1: before, first: checkpoint}.get(position):
+                    check_resumed_classes(data, source)
                 if position < first:
                     model = trial_model(stage.cfg)
                 else:
@@ -154,11 +164,16 @@ class StagedRunner:
         previous_file = self.stages[position - 1].directory / MODEL_FILE if position else None
         with DefaultScope.overwrite_default_scope('mmpretrain'):
             data = self._data(stage, stage.previous_step_file)
-        trainer = _trainer(data, previous_file)
-        trainer.train()
-        save_and_test(trainer, record_of(trainer.stage))
-        trainer.close()
+        with self._trainer(data, previous_file).at_work() as trainer:
+            trainer.train()
+            save_and_test(trainer, record_of(trainer.stage))
         return trainer.stage.model
+
+    def _trainer(self, data: StageData, previous_file: Path | None = None) -> Trainer:
+        cfg = data.cfg
+        name = cfg.get('experiment_name') or Path(cfg.work_dir).name
+        cfg.experiment_name = f'{name}_{next(_runner_numbers)}'
+        return Trainer.of(data, previous_file, self.work_dir)
 
     def _resume_point(self) -> tuple[int, Path | None]:
         """Return the first stage that has work left, and the checkpoint that it starts from."""
@@ -210,7 +225,17 @@ def _complete(data: StageData, weights: str | Path | None) -> None:
     size_backbone(data, weights)
 
 
-def _trainer(data: StageData, previous_file: Path | None = None) -> Trainer:
-    cfg = data.cfg
-    cfg.experiment_name = f'{cfg.get("experiment_name") or Path(cfg.work_dir).name}_{next(_runner_numbers)}'
-    return Trainer.of(data, previous_file)
+@contextmanager
+def _alone_in(work_dir: Path) -> Iterator[None]:
+    """Rank 0 holds the lock for all, and all stop if it cannot have it."""
+    with ExitStack() as held:
+        refusal: list[UserError | None] = [None]
+        if is_main_process():
+            try:
+                held.enter_context(occupying(work_dir))
+            except UserError as error:
+                refusal = [error]
+        broadcast_object_list(refusal)
+        if refusal[0]:
+            raise refusal[0]
+        yield

@@ -1,5 +1,7 @@
 """mmengine's runner, for one stage."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -11,13 +13,19 @@ from mmengine.logging import MessageHub
 from mmengine.runner import Runner
 
 from mmcaam.compat.allocator import keep_freed_memory
+from mmcaam.compat.checkpoint_hook import AtomicCheckpointHook
+from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.compat.distributed import wrap_for_cpus
 from mmcaam.compat.message_hub import DeferringMessageHub
+from mmcaam.compat.mixed_precision import BFloat16OptimWrapper, evaluating_as_trained, has_bfloat16
+from mmcaam.compat.optimizer_state import fit_to_optimizer
+from mmcaam.compat.sync_norm import synchronise_norms
+from mmcaam.compat.vis_backends import share_tensorboard
 from mmcaam.datasets.batch_loading import load_by_request
 from mmcaam.models import CausalClassifier
 from mmcaam.models.parts import freeze_untrained
 from mmcaam.structures.model_file import FORMAT_VERSION, check_format
-from mmcaam.utils.errors import UserError, bullet_list
+from mmcaam.utils.errors import UserError, bullet_list, require_choice
 from mmcaam.utils.files import atomic_path
 
 from ..checks.labels import data_warnings
@@ -39,18 +47,32 @@ class Trainer(Runner):
         metric_faults: Why metrics have failed in training's validations and its test.
     """
 
-    def __init__(self, data: StageData, previous_file: Path | None, **settings: Any) -> None:
+    def __init__(self, data: StageData, previous_file: Path | None, run_dir: Path, **settings: Any) -> None:
         self.stage = Stage(self, data, previous_file)
         self.metric_faults: list[str] = []
         self._is_resuming = False
-        super().__init__(**settings)
+        share_tensorboard(settings['visualizer'], run_dir, Path(settings['work_dir']))
+        try:
+            super().__init__(**settings)
+        except BaseException:
+            self.close()
+            raise
         for warning in data_warnings(data):
             self.logger.warning(warning)
 
     @classmethod
-    def of(cls, data: StageData, previous_file: Path | None = None) -> Self:
+    def of(cls, data: StageData, previous_file: Path | None, run_dir: Path) -> Self:
         """Build it from the data's config. ``previous_file`` is the ``model.pth`` of the stage before."""
-        return Runner.from_cfg.__func__(partial(cls, data, previous_file), data.cfg)
+        return Runner.from_cfg.__func__(partial(cls, data, previous_file, run_dir), data.cfg)
+
+    @contextmanager
+    def at_work(self) -> Iterator[Self]:
+        """Train or test within this. It closes the log however that ends."""
+        try:
+            with evaluating_as_trained(self.cfg.get('optim_wrapper')):
+                yield self
+        finally:
+            self.close()
 
     def train(self) -> Any:
         self.register_hook(ExactResumeHook())
@@ -59,8 +81,13 @@ class Trainer(Runner):
             self.register_hook(ModelStateHook())
         if get_device() == 'cpu' and not is_fitted_only(self.cfg):
             keep_freed_memory()
+        if self.cfg.optim_wrapper.get('type') == BFloat16OptimWrapper.__name__ and not has_bfloat16(
+            get_device()
+        ):
+            self.logger.warning('This CPU has no instructions for bfloat16, so --amp makes training slower.')
         model = super().train()
         self._take_averages(are_trained=self.iter > 0)
+        self._take_best()
         finish(self.stage, self.hooks)
         return model
 
@@ -80,6 +107,18 @@ class Trainer(Runner):
                 self.stage.model.load_state_dict(checkpoint['state_dict'])
             # It would swap its averages in again for the test.
             self.hooks.remove(hook)
+
+    def _take_best(self) -> None:
+        """With ``save_best``, go back to the weights that validation chose."""
+        for hook in self.hooks:
+            if isinstance(hook, AtomicCheckpointHook) and (path := hook.best_checkpoint(self)):
+                self.stage.model.load_state_dict(read_checkpoint(path)['state_dict'])
+                self.logger.info(f'The model has the weights of {path.name}.')
+
+    def scale_lr(self, optim_wrapper: Any, auto_scale_lr: dict | None = None) -> None:
+        if (size := self.cfg.train_dataloader.get('batch_size')) and not is_fitted_only(self.cfg):
+            self.logger.info(_batch_note(size, self.world_size, auto_scale_lr or {}))
+        super().scale_lr(optim_wrapper, auto_scale_lr)
 
     def dump_config(self) -> None:
         """Upstream would replace a config that lies in the run's directory with its expanded copy."""
@@ -128,7 +167,15 @@ class Trainer(Runner):
             model.to(memory_format=model.data_preprocessor.memory_format)
         if self.distributed and get_device() == 'cpu':
             return wrap_for_cpus(model, self.cfg.get('find_unused_parameters', False))
-        return super().wrap_model(model_wrapper_cfg, model)
+        if not (self.distributed and self.cfg.get('sync_bn')):
+            return super().wrap_model(model_wrapper_cfg, model)
+        require_choice('sync_bn', self.cfg.sync_bn, ['torch'])
+        synchronise_norms(model)
+        # Upstream must not convert them again.
+        self.cfg.sync_bn = None
+        wrapped = super().wrap_model(model_wrapper_cfg, model)
+        self.cfg.sync_bn = 'torch'
+        return wrapped
 
     def build_dataloader(self, dataloader: Any, seed: int | None = None, diff_rank_seed: bool = False) -> Any:
         training = dataloader is self._train_dataloader
@@ -144,7 +191,8 @@ class Trainer(Runner):
 
     def resume(self, filename: str, **kwargs: Any) -> None:
         self._is_resuming = True
-        super().resume(filename, **kwargs)
+        # On a GPU, Adam would wait for each of its step counts in every iteration.
+        super().resume(filename, **kwargs | dict(map_location='cpu'))
         self._is_resuming = False
         if self.message_hub.get_info('max_iters') != self.max_iters:
             self.logger.warning(
@@ -159,17 +207,39 @@ class Trainer(Runner):
         for hook in self.hooks if self._is_resuming else ():
             if isinstance(hook, StageHook):
                 hook.load_state(checkpoint)
+        if self._is_resuming and 'param_groups' in checkpoint.get('optimizer', ()):
+            fit_to_optimizer(checkpoint['optimizer'], self.optim_wrapper.optimizer)
         if self._is_resuming or self.stage.data.tested:
             _require_fit(checkpoint.get('state_dict', checkpoint), self.stage.model, filename)
         return checkpoint
 
     def close(self) -> None:
         """Close the log, and leave mmengine's tables of global instances, which would keep this run alive."""
-        for handler in self.logger.handlers:
-            handler.close()
-        MessageHub._instance_dict.pop(self.message_hub.instance_name, None)
-        for instance in (self.logger, self.visualizer):
-            type(instance)._instance_dict.pop(instance.instance_name, None)
+        # Building the runner may have failed halfway.
+        logger, visualizer, hub = (vars(self).get(name) for name in ('logger', 'visualizer', 'message_hub'))
+        for instance in filter(None, (logger, visualizer, hub)):
+            (MessageHub if instance is hub else type(instance))._instance_dict.pop(
+                instance.instance_name, None
+            )
+        handlers = list(logger.handlers) if logger else []
+        for handler in handlers:
+            self.logger.removeHandler(handler)
+        for closable in filter(None, (*handlers, visualizer)):
+            # On a full disk, what is left cannot be written.
+            with suppress(OSError):
+                closable.close()
+
+
+def _batch_note(size: int, processes: int, scaling: dict) -> str:
+    total, recipe = size * processes, scaling.get('base_batch_size')
+    note = f'The total batch is {total}' + f' ({processes} processes of {size})' * (processes > 1)
+    if not recipe:
+        return f'{note}.'
+    note += f", and the recipe's is {recipe}."
+    if total != recipe and not scaling.get('enable'):
+        note += ' The learning rate is not scaled to it: add --auto-scale-lr'
+        note += f', or set batch_size={recipe // processes}' * (recipe % processes == 0) + '.'
+    return note
 
 
 def _require_fit(state_dict: dict, model: Any, filename: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from mmengine.config import Config
 
 from mmcaam.datasets.inspection import columns, distinct_labels, in_whole_batches, pipeline_of, with_pipeline
-from mmcaam.datasets.views.relabelled import Relabelled, match_classes
+from mmcaam.datasets.views.relabelled import Relabelled
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError
 
@@ -97,10 +97,13 @@ class StageData:
         return self._evaluation_sets[repr(config)]
 
     def _renumbered(self, config: dict) -> Any:
-        dataset = self.cache.checked(config)
+        dataset, places = self.cache.checked(config), self.cache.places(config, self.classes)
         names = list(map(str, dataset.metainfo.get('classes') or ()))
-        places = None if names == self.classes else match_classes(names, self.classes)
-        return dataset if places is None else Relabelled(dataset, places, self.classes)
+        is_numbered_alike = places == list(range(len(places)))
+        # Labels beyond the model's are left for the checks to name.
+        if is_numbered_alike and (names in ([], self.classes) or len(names) > len(self.classes)):
+            return dataset
+        return Relabelled(dataset, places, self.classes)
 
     def attach(self, loader_cfg: dict, training: bool) -> dict:
         """Return a loader's config with the built data set in it, which mmengine then uses as it is."""

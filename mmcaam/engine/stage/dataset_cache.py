@@ -1,13 +1,14 @@
 """A run's data sets, built and checked once, however many stages use them."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from mmpretrain.registry import DATASETS
 
 from mmcaam.datasets.inspection import check_images, columns, sources
+from mmcaam.datasets.views.relabelled import class_numbers, match_classes
 from mmcaam.utils.errors import UserError
 
 
@@ -16,9 +17,11 @@ class DatasetCache:
 
     Args:
         decode_images: Whether to decode every image file that is used first, to find the corrupt ones.
+        by_position: Whether data sets that share no class name list the same classes in the same order.
     """
 
-    def __init__(self, decode_images: bool) -> None:
+    def __init__(self, decode_images: bool, by_position: bool = False) -> None:
+        self.by_position = by_position
         self.decode_images = decode_images
         self._built: dict[str, Any] = {}
         self._labels: dict[str, list[int]] = {}
@@ -30,6 +33,7 @@ class DatasetCache:
             return config
         key = repr(config)
         if key not in self._built:
+            self._check_joined(_joined_parts(config))
             self._built[key] = DATASETS.build(copy.deepcopy(config))
             if len(self._built[key]) == 0:
                 raise UserError(f'The data set {config["type"]} has no samples. Check its paths and indices.')
@@ -62,6 +66,49 @@ class DatasetCache:
 
     def class_names(self, config: dict) -> list[str]:
         return list(map(str, self[config].metainfo.get('classes') or range(max(self.labels(config)) + 1)))
+
+    def places(self, config: dict, wanted: Sequence[str]) -> list[int | None]:
+        """Return where each of a data set's classes is among the ``wanted``, or None if it is not."""
+        names = self.class_names(config)
+        if self[config].metainfo.get('classes'):
+            places = match_classes(names, wanted)
+        elif (numbers := class_numbers(wanted)) and numbers != list(range(len(wanted))):
+            # Bare labels beside numbered folders, which sort as text.
+            if set(self.labels(config)) <= set(numbers):
+                return [numbers.index(label) if label in numbers else None for label in range(len(names))]
+            places = list(range(len(names))) if numbers == sorted(numbers) else None
+        else:
+            places = list(range(len(names)))
+        if places is None and not self.by_position:
+            raise UserError(
+                f'The classes of {type(self[config]).__name__} ({_some(names)}) cannot be matched to '
+                f"the training set's ({_some(wanted)}).\nName them alike, or if they are the same classes in "
+                'the same order, set classes_by_position=True.'
+            )
+        return places or list(range(len(names)))
+
+    def _check_joined(self, parts: Sequence[dict]) -> None:
+        """Upstream's ``ConcatDataset`` keeps each part's labels, and the first part's names for them."""
+        own = DatasetCache(decode_images=False, by_position=self.by_position)
+        named = [part for part in parts if own[part].metainfo.get('classes')]
+        for part in parts if named else ():
+            first, names = own.class_names(named[0]), own.class_names(part)
+            is_apart = part in named and not self.by_position and match_classes(names, first) is None
+            if is_apart or own.places(part, first) != list(range(len(names))):
+                raise UserError(
+                    f'The parts of a ConcatDataset have different classes, {len({*first, *names})} between '
+                    f'them: {_some(first)}; and {_some(names)}.\nTheir labels would be mixed up. Give '
+                    'each part the same classes in the same order. A class folder may be empty.'
+                )
+
+
+def _joined_parts(config: Any) -> Sequence[dict]:
+    """Return the parts of the outermost ``ConcatDataset`` inside any wrappers."""
+    return config.get('datasets') or _joined_parts(config.get('dataset')) if isinstance(config, dict) else ()
+
+
+def _some(names: Sequence[str]) -> str:
+    return ', '.join(names[:4]) + ', …' * (len(names) > 4)
 
 
 def _require_one_class(label: Any, sample: str) -> None:

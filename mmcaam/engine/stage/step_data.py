@@ -9,6 +9,7 @@ from typing import Any
 
 from mmengine.config import Config
 
+from mmcaam.datasets.collections.collection import class_key
 from mmcaam.datasets.exemplar_images import decoded_samples, file_samples
 from mmcaam.datasets.inspection import pipeline_of, with_pipeline
 from mmcaam.datasets.views.relabelled import match_classes
@@ -101,9 +102,8 @@ class StepData(StageData):
         evaluated = self.cache.class_names(evaluation_config(self.cfg)) if evaluates(self.cfg) else []
         if self.tested and (own := self.tested.classes):
             # Classes that share a name, or have other names, can only be found by their place.
-            return (
-                own if len(set(evaluated)) == len(evaluated) and match_classes(evaluated, own) else evaluated
-            )
+            shared = {*map(class_key, own)} & {*map(class_key, evaluated)}
+            return own if shared and len(set(evaluated)) == len(evaluated) else evaluated
         names = self.cache.class_names(self.train_config)
         if (whole := {*names, *self._learned}) == set(names):
             return names
@@ -118,8 +118,10 @@ class StepData(StageData):
 
     def _samples(self, config: dict, first_class: int) -> list[dict[str, Any]]:
         """Return a data set's raw samples of the classes from ``first_class`` on, renumbered."""
-        names = self.cache.class_names(config)
-        places = match_classes(names, self.known_classes) or range(len(names))
+        # A tested step knows only its own classes, and may lack any of the data set's.
+        is_partial = self.tested and self.known_classes is self.tested.classes
+        named = match_classes(self.cache.class_names(config), self.known_classes) if is_partial else None
+        places = named or self.cache.places(config, self.known_classes)
         wanted = {place: number for number, place in enumerate(self._order) if number >= first_class}
         numbers = {label: wanted[place] for label, place in enumerate(places) if place in wanted}
         raw = with_pipeline(self.cache[config], ())

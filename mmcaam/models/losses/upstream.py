@@ -1,7 +1,10 @@
+from mmpretrain.models import AsymmetricLoss, FocalLoss, LabelSmoothLoss
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
 from .iteration import Iteration
+
+ROW_LOSSES = AsymmetricLoss, FocalLoss, LabelSmoothLoss
 
 
 @MODELS.register_module()
@@ -16,5 +19,7 @@ class UpstreamTerm(nn.Module):
 
     def forward(self, iteration: Iteration) -> Tensor:
         logits = iteration.logits['causal'].float()
-        targets = iteration.batch.labels if iteration.batch.mixing is None else iteration.targets
+        # Given labels, it would wait for the device to check their range.
+        takes_rows = iteration.batch.mixing is not None or isinstance(self.loss, ROW_LOSSES)
+        targets = iteration.targets if takes_rows else iteration.batch.labels
         return self.loss(logits, targets, avg_factor=len(logits))
