@@ -21,6 +21,7 @@ from mmcaam.engine.run_directory import METRICS_FILE, is_finished
 from mmcaam.evaluation.tables import results_table
 from mmcaam.utils.errors import UserError, did_you_mean
 from mmcaam.utils.files import write_text_atomically
+from mmcaam.utils.writer import write_output
 
 from .configs import build_runner, load_config
 
@@ -127,7 +128,7 @@ def sweep(
     table = results_table(figures, {key: key for key in metrics or found})
     data = 'Validation' if on_validation else 'Test'
     text = f'{data} figures: mean ± standard deviation over seeds {list(dict.fromkeys(seeds))}.\n\n{table}\n'
-    write_text_atomically(out / TABLE_FILE, text)
+    write_output(out / TABLE_FILE, text.encode())
     return text
 
 

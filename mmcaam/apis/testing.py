@@ -9,8 +9,10 @@ from mmengine.evaluator import DumpResults
 
 from mmcaam.engine.run_directory import plain_metrics
 from mmcaam.utils.errors import UserError
+from mmcaam.utils.writer import commit
 
 from .configs import build_runner
+from .outputs import check_file
 
 OUT_SUFFIXES = {'pred': ('.pkl', '.pickle'), 'metrics': ('.json', '.yaml', '.yml', '.pkl', '.pickle')}
 
@@ -37,12 +39,19 @@ def use_test_time_augmentation(cfg: Config) -> None:
 
 def run_test(cfg: Config, out: str | None, out_item: str) -> None:
     """Test, and write the predictions (``pred``) or the ``metrics`` to ``out``."""
-    if out and not out.endswith(OUT_SUFFIXES[out_item]):
+    if not out:
+        build_runner(cfg).test()
+        return
+    if not out.endswith(OUT_SUFFIXES[out_item]):
         raise UserError(f'--out must end in {" or ".join(OUT_SUFFIXES[out_item])} for --out-item {out_item}.')
+    path = check_file(out, Path(out).suffix)
+    # mmengine tells the format from the suffix.
+    partial = path.with_name(f'.{path.stem}.partial{path.suffix}')
     runner = build_runner(cfg)
-    if out and out_item == 'pred':
-        runner.test_evaluator.metrics.append(DumpResults(out_file_path=out))
+    if out_item == 'pred':
+        runner.test_evaluator.metrics.append(DumpResults(out_file_path=str(partial)))
     metrics = runner.test()
-    if out and out_item == 'metrics' and is_main_process():
-        Path(out).parent.mkdir(parents=True, exist_ok=True)
-        mmengine.dump(metrics if out.endswith(OUT_SUFFIXES['pred']) else plain_metrics(metrics), out)
+    if is_main_process():
+        if out_item == 'metrics':
+            mmengine.dump(metrics if out.endswith(OUT_SUFFIXES['pred']) else plain_metrics(metrics), partial)
+        commit(partial, path)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from mmcaam.compat.checkpoint_hook import POINTER
 from mmcaam.compat.vis_backends import TENSORBOARD_FOLDER
-from mmcaam.utils.files import write_text_atomically
+from mmcaam.structures.memory_file import MEMORY_FILE
+from mmcaam.utils.writer import write_output
 
 MODEL_FILE = 'model.pth'
 # It lies beside a model.pth whose test has not ended.
@@ -27,7 +28,7 @@ def plain_metrics(metrics: dict) -> dict:
 
 def write_metrics(directory: Path, metrics: dict) -> None:
     lines = (f'\n  {json.dumps(key)}: {json.dumps(value)}' for key, value in plain_metrics(metrics).items())
-    write_text_atomically(directory / METRICS_FILE, f'{{{",".join(lines)}\n}}\n')
+    write_output(directory / METRICS_FILE, f'{{{",".join(lines)}\n}}\n'.encode())
 
 
 def is_finished(directory: Path) -> bool:
@@ -39,6 +40,7 @@ def earlier_results(work_dir: Path, stage_dirs: list[Path]) -> list[Path]:
     names = (
         POINTER,
         MODEL_FILE,
+        MEMORY_FILE,
         UNTESTED,
         METRICS_FILE,
         ALPHA_PLOT,

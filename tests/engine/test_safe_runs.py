@@ -11,6 +11,7 @@ from mmengine.runner import ValLoop
 from mmpretrain.registry import METRICS
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from folder_support import command, refused
 from mmcaam.apis.configs import build_runner, load_config
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.engine.runners.trainer import Trainer
@@ -96,7 +97,7 @@ def test_save_best_names_a_metric_that_there_is_not(tmp_path):
         train(folder_config(tmp_path, BEST), tmp_path / 'run', 'default_hooks.checkpoint.save_best=peak/top')
 
 
-@pytest.mark.parametrize('name', ['.epoch_1.pth.partial', 'config.py'])
+@pytest.mark.parametrize('name', ['.epoch_1.pth.partial', '.config.py.partial'])
 def test_a_full_disk_leaves_no_log_open(tmp_path, name):
     config, loggers = folder_config(tmp_path), set(MMLogger._instance_dict) | {'mmengine'}
     (tmp_path / 'run').mkdir()
@@ -106,6 +107,22 @@ def test_a_full_disk_leaves_no_log_open(tmp_path, name):
     assert set(MMLogger._instance_dict) <= loggers
     MMLogger.get_current_instance().info('After the run')
     assert 'After the run' not in logs(tmp_path / 'run')
+
+
+def test_what_a_person_changed_is_not_replaced(tmp_path):
+    train(config := folder_config(tmp_path), tmp_path / 'run')
+    copy, out = tmp_path / 'run/config.py', tmp_path / 'new/figures.json'
+    test = ['test', config, tmp_path / 'run/model.pth', '--work-dir', tmp_path / 'run', '--out', out]
+    written = copy.read_text()
+    for _ in range(2):
+        command(*test, '--out-item', 'metrics')
+    assert copy.read_text() == written
+
+    for path in (copy, out):
+        path.write_text('mine')
+    assert 'is not replaced' in refused(*test, '--out-item', 'metrics')
+    train(config, tmp_path / 'run', flags=['--resume'])
+    assert copy.read_text() == out.read_text() == 'mine'
 
 
 def later_rates(name, **options):

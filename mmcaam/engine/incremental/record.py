@@ -12,7 +12,7 @@ from mmcaam.causal.refits import class_means
 from mmcaam.datasets.inspection import columns
 from mmcaam.evaluation.incremental_accuracy import IncrementalAccuracy, StepAccuracy
 from mmcaam.utils.errors import UserError
-from mmcaam.utils.files import write_text_atomically
+from mmcaam.utils.writer import write_output
 from mmcaam.visualization.accuracy_matrix import plot_accuracy_matrix
 
 from ..features.validation import CHUNK
@@ -58,7 +58,7 @@ class StepRecord:
         """After the test: write the accuracy matrix, and return the figures of the nearest class mean."""
         directory, history = self.stage.directory, self.metric.history
         if is_main_process() and self.metric.is_complete:
-            write_text_atomically(directory / MATRIX_FILE, json.dumps(_rows(self.metric), indent=2) + '\n')
+            write_output(directory / MATRIX_FILE, f'{json.dumps(_rows(self.metric), indent=2)}\n'.encode())
             plot_accuracy_matrix(directory / MATRIX_PLOT, history, self.data.group_sizes)
         if self.means is None:
             return {}

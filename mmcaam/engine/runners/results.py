@@ -15,7 +15,7 @@ from mmcaam.utils.errors import UserError
 from mmcaam.utils.writer import is_replaceable
 
 from ..incremental.record import StepRecord
-from ..run_directory import MODEL_FILE, UNTESTED, set_aside, write_metrics
+from ..run_directory import METRICS_FILE, MODEL_FILE, UNTESTED, set_aside, write_metrics
 from ..stage.context import Stage
 from ..stage.finishing import model_file
 from ..stage.step_data import StepData
@@ -56,6 +56,7 @@ def test_model(trainer: Trainer, record: StepRecord | None) -> dict:
         metrics = trainer.test_loop.run()
     metrics |= record.close() if record else {}
     if is_main_process():
+        _make_room(trainer.stage.directory, METRICS_FILE)
         write_metrics(trainer.stage.directory, metrics)
     return metrics
 

@@ -27,6 +27,7 @@ from mmcaam.models.parts import freeze_untrained
 from mmcaam.structures.model_file import FORMAT_VERSION, check_format
 from mmcaam.utils.errors import UserError, bullet_list, require_choice
 from mmcaam.utils.files import atomic_path
+from mmcaam.utils.writer import write_output
 
 from ..checks.labels import data_warnings
 from ..hooks.exact_resume_hook import ExactResumeHook
@@ -120,10 +121,12 @@ class Trainer(Runner):
             self.logger.info(_batch_note(size, self.world_size, auto_scale_lr or {}))
         super().scale_lr(optim_wrapper, auto_scale_lr)
 
+    @master_only
     def dump_config(self) -> None:
-        """Upstream would replace a config that lies in the run's directory with its expanded copy."""
-        if Path(self.cfg.filename or '.').resolve().parent != Path(self.work_dir).resolve():
-            super().dump_config()
+        """Upstream would replace any config of that name in the run's directory with its expanded copy."""
+        source = Path(self.cfg.filename or f'{self.timestamp}.py')
+        if not self.cfg.filename or source.resolve().parent != Path(self.work_dir).resolve():
+            write_output(self.stage.directory / source.name, self.cfg.dump().encode())
 
     def build_evaluator(self, evaluator: Any) -> Any:
         built = super().build_evaluator(evaluator)
