@@ -1,3 +1,6 @@
-_base_ = 'resnet18_cbam_imagenet9.py'
-
-model = dict(backbone=dict(type='ResNet'))
+_base_ = [
+    '../_base_/datasets/imagenet9.py',
+    '../_base_/models/resnet18.py',
+    '../_base_/schedules/imagenet9.py',
+    '../_base_/default_runtime.py',
+]

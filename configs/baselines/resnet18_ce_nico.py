@@ -1,3 +1,6 @@
-_base_ = 'resnet18_cbam_nico.py'
-
-model = dict(backbone=dict(type='ResNet'))
+_base_ = [
+    '../_base_/datasets/nico.py',
+    '../_base_/models/resnet18.py',
+    '../_base_/schedules/nico.py',
+    '../_base_/default_runtime.py',
+]

@@ -5,7 +5,11 @@ _base_ = 'resnet18_cbam_imagenet9.py'
 # The authors ship theirs as a file named for BagNet-18, without its recipe. Their configs name this model.
 stages = dict(
     plain=dict(
-        model=dict(_base_.model, backbone=dict(type='ResNet', depth=18, zero_init_residual=False)),
+        model=dict(
+            _base_.model,
+            backbone=dict(type='ResNet', depth=18, zero_init_residual=False),
+            head=dict(type='PlainHead', in_channels=512),
+        ),
         train_dataloader=dict(batch_size=256, sampler=dict(type='DefaultSampler')),
         custom_hooks=[],
     )

@@ -4,7 +4,11 @@ _base_ = 'resnet18_cbam_nico.py'
 # The first partition comes from a plain model, trained on the same schedule.
 stages = dict(
     plain=dict(
-        model=dict(_base_.model, backbone=dict(type='ResNet', depth=18, zero_init_residual=False)),
+        model=dict(
+            _base_.model,
+            backbone=dict(type='ResNet', depth=18, zero_init_residual=False),
+            head=dict(type='PlainHead', in_channels=512),
+        ),
         train_dataloader=dict(batch_size=128, sampler=dict(type='DefaultSampler')),
         custom_hooks=[],
     )
@@ -16,7 +20,7 @@ train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
 custom_hooks = [
     dict(
         type='PartitionHook',
-        search=dict(type='GumbelSearch'),
+        search=dict(type='GumbelSearch', renewal_decay=(0.4, 0.2)),
         begin=40,
         interval=20,
         h_lr=0.01,

@@ -2,7 +2,7 @@
 _base_ = '../baselines/resnet18_unshuffle_imagenet9.py'
 
 model = dict(
-    backbone=dict(type='CaaMResNet', caam_blocks=2),
+    backbone=dict(type='CaaMResNet', caam_blocks=2, share_shortcut_norm=True),
     head=dict(with_mixed=True),
     losses=dict(mixed=dict(type='CrossEntropyTerm', stream='mixed', rows='uniform')),
 )

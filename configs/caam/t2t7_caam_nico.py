@@ -2,7 +2,7 @@
 _base_ = '../baselines/t2t7_unshuffle_nico.py'
 
 model = dict(
-    backbone=dict(type='CaaMT2TViT', caam_blocks=4),
+    backbone=dict(type='CaaMT2TViT', caam_blocks=4, learn_scale=False),
     head=dict(with_mixed=True),
     losses=dict(mixed=dict(type='CrossEntropyTerm', stream='mixed', rows='uniform')),
 )

@@ -28,7 +28,7 @@ model = dict(
     ),
     losses=dict(
         classify=dict(type='CollidingEffectTerm', base=dict(type='SplitRiskTerm', loss_weight=1 / 4)),
-        variance=dict(type='WeightVarianceTerm', loss_weight=5e3),
+        variance=dict(type='WeightVarianceTerm'),
         mixed=dict(type='CrossEntropyTerm', stream='mixed'),
         features=dict(type='FeatureDistillationTerm', loss_weight=1),
     ),

@@ -4,6 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+# The number of weights in the classifier for which the paper chose λ: 10 classes of 512 channels.
+PAPER_WEIGHTS = 5120
+
 
 def membership_of(splits: Tensor, num_splits: int) -> Tensor:
     """Turn split numbers (N,) into one-hot rows (N, m). A row outside every split is all zeros."""
@@ -21,11 +24,15 @@ def split_means(values: Tensor, membership: Tensor) -> Tensor:
 
 
 def weight_variance(weights: Tensor) -> Tensor:
-    """Equation A18: how far m classifiers' weights (m, ...) lie from their mean, relative to their size."""
+    """Equation A18: how far m classifiers' weights (m, ...) lie from their mean, relative to their size.
+
+    The paper's size is the L1 norm, which grows with classes × width, so that a λ which suits ten classes
+    makes two diverge. Here it is the norm that as many weights as the paper's would have.
+    """
     weights = weights.flatten(1)
     # Squared distances, not a squared norm: its gradient is defined where the weights coincide.
     distances = (weights - weights.mean(0)).square().sum(1)
-    return (distances / weights.abs().sum(1).square()).mean()
+    return (distances / (PAPER_WEIGHTS * weights.abs().mean(1)).square()).mean()
 
 
 def risks_and_scale_gradients(logits: Tensor, labels: Tensor) -> Tensor:

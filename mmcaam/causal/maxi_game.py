@@ -1,5 +1,7 @@
 """The paper's search for a partition: maximise the invariant loss (equations 7 and A21 to A23)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -24,14 +26,13 @@ def maximise_invariant_loss(
     labels: Tensor,
     num_splits: int,
     generator: torch.Generator,
-    epochs: int,
+    rates: Sequence[float],
     batch_size: int,
-    lr: float,
     penalty_weight: float,
 ) -> Tensor:
     """Return each sample's split (N,), given the biased classifier's logits (N, K).
 
-    The search is SGD with momentum on θ (N, m), at a tenth of ``lr`` after 30% of the epochs. A row of θ
+    The search is SGD with momentum on θ (N, m), for an epoch at each of the ``rates``. A row of θ
     has a gradient in one batch of each epoch, and momentum then multiplies that by ``1 / (1 − momentum)``.
     That whole move is made at once. No batch then depends on another of its epoch, so they run together.
 
@@ -45,7 +46,7 @@ def maximise_invariant_loss(
     padding = -count % batch_size
     is_sample = functional.pad(theta.new_ones(count), (0, padding)).view(-1, batch_size, 1)
     scale = None
-    for epoch in range(epochs):
+    for rate in rates:
         order = torch.randperm(count, generator=generator)
         batches = functional.pad(order, (0, padding)).view(-1, batch_size)
         batch_theta = theta[batches].requires_grad_()
@@ -54,6 +55,5 @@ def maximise_invariant_loss(
         if scale is None:
             scale = OBJECTIVE_SIZE / objectives[0].detach().clamp(min=1e-12)
         (gradient,) = torch.autograd.grad(scale * objectives.sum(), batch_theta)
-        rate = lr / (1 - MOMENTUM) * (1 if epoch < 0.3 * epochs else 0.1)
-        theta[order] += rate * gradient.flatten(0, 1)[:count]
+        theta[order] += rate / (1 - MOMENTUM) * gradient.flatten(0, 1)[:count]
     return theta.argmax(1)

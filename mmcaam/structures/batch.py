@@ -17,9 +17,11 @@ class Batch:
         indices: Positions in the outermost data set, (N,).
         splits: The split that each row was drawn from, or ``NO_SPLIT``, (N,).
         mixing: After mixup, each row's share in each mixed image, (N, N). Otherwise None.
+        sizes: If the rows are in the order of their splits, with the uniform ones last, each run's length.
     """
 
     labels: Tensor
     indices: Tensor
     splits: Tensor
     mixing: Tensor | None = None
+    sizes: tuple[int, ...] = ()

@@ -70,7 +70,9 @@ def test_maxi_game_gathers_the_samples_that_contradict_the_context():
     terms = risks_and_scale_gradients(logits, labels)
 
     def search(epochs):
-        splits = maximise_invariant_loss(logits, labels, 2, generator(), epochs, 128, 0.1, 1e6)
+        splits = maximise_invariant_loss(
+            logits, labels, 2, generator(), ([0.1] * 30 + [0.01] * 70)[:epochs], 128, 1e6
+        )
         return splits, invariant_loss(terms, membership_of(splits, 2), 1e6)
 
     splits, objective = search(100)
@@ -93,14 +95,14 @@ def test_maxi_game_equals_one_batch_after_another():
             scale = scale or 50 / objective.item()
             theta[rows] += step * torch.autograd.grad(scale * objective, own)[0]
 
-    splits = maximise_invariant_loss(logits, labels, 3, generator(), 3, 16, 0.1, 1e6)
+    splits = maximise_invariant_loss(logits, labels, 3, generator(), [0.1, 0.01, 0.01], 16, 1e6)
     assert splits.tolist() == theta.argmax(1).tolist() != start.tolist()
 
 
 def test_maxi_game_survives_a_classifier_that_is_never_wrong():
     labels = torch.arange(40) % 2
     splits = maximise_invariant_loss(
-        1e3 * one_hot(labels, 2).float(), labels, 4, generator(), 5, 16, 0.1, 1e6
+        1e3 * one_hot(labels, 2).float(), labels, 4, generator(), [0.1] * 5, 16, 1e6
     )
     assert splits.unique().tolist() == [0, 1, 2, 3]
 

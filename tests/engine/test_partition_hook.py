@@ -4,11 +4,12 @@ import pytest
 import torch
 from torch.nn.modules.module import register_module_forward_pre_hook
 
+from mmcaam.apis.configs import load_config
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets import ContextDigits
 from mmcaam.engine import PartitionHook
 from mmcaam.models import CaaMResNet, LocalNet
-from support import logs, small_config, train
+from support import CONFIGS, logs, small_config, train
 
 
 def hook_config(folder, **settings):
@@ -79,3 +80,17 @@ def test_a_reboot_starts_from_new_weights_that_train(tmp_path, reboot):
     assert torch.cosine_similarity(before, after, 0) == pytest.approx(0 if reboot else 1, abs=0.2)
     assert torch.cosine_similarity(after, last, 0) > 0.9
     assert not torch.equal(after, last)
+
+
+def test_the_gumbel_search_has_another_schedule_at_a_renewal(tmp_path, monkeypatch):
+    schedules = []
+
+    def search(logits, labels, num_splits, generator, rates, *settings):
+        schedules.append(rates)
+        return torch.arange(len(labels)) % num_splits
+
+    monkeypatch.setattr('mmcaam.engine.strategies.searches.maximise_invariant_loss', search)
+    nico = load_config(CONFIGS / 'caam/resnet18_caam_nico.py').custom_hooks[0].search.to_dict()
+    train(hook_config(tmp_path, search=nico, begin=1), tmp_path / 'run', 'train_cfg.max_epochs=2')
+    assert schedules[0] == pytest.approx([0.1] * 30 + [0.01] * 70)
+    assert schedules[1] == pytest.approx([0.1] * 40 + [0.02] * 60)

@@ -9,15 +9,17 @@ from mmcaam.models import CrossEntropyTerm, InvariantHead, Iteration, SplitRiskT
 from mmcaam.structures import NO_SPLIT, Batch, Features
 
 
-def make_iteration(splits, distinct=True):
-    head = InvariantHead(6, 5, num_splits=3).double()
+def make_iteration(splits, distinct=True, width=6, classes=5):
+    head = InvariantHead(width, classes, num_splits=3).double()
     for layer in head.split_layers if distinct else ():
         layer.reset_parameters()
     count = len(splits)
-    features = Features(*(torch.randn(count, 6, dtype=torch.double, requires_grad=True) for _ in range(3)))
-    batch = Batch(torch.randint(5, (count,)), torch.arange(count), torch.tensor(splits))
+    features = Features(
+        *(torch.randn(count, width, dtype=torch.double, requires_grad=True) for _ in range(3))
+    )
+    batch = Batch(torch.randint(classes, (count,)), torch.arange(count), torch.tensor(splits))
     return Iteration(
-        torch.empty(0), batch, features, head.training_logits(features, batch), head, torch.ones(5)
+        torch.empty(0), batch, features, head.training_logits(features, batch), head, torch.ones(classes)
     )
 
 
@@ -42,12 +44,24 @@ def test_split_risk_is_the_first_term_of_a17(splits):
     assert_same_with_gradients(SplitRiskTerm(loss_weight=0.5)(iteration), 0.5 * plain, iteration)
 
 
-def test_weight_variance_is_a18():
-    iteration = make_iteration(UNEVEN)
+def test_weight_variance_is_a18_for_the_papers_head():
+    iteration = make_iteration(UNEVEN, width=512, classes=10)
     weights = [layer.weight for layer in iteration.head.split_layers]
     mean = sum(weights) / 3
     plain = sum((torch.norm(weight - mean, p=2) / torch.norm(weight, p=1)) ** 2 for weight in weights) / 3
     assert_same_with_gradients(WeightVarianceTerm(loss_weight=5e5)(iteration), 5e5 * plain, iteration)
+
+
+@pytest.mark.parametrize(('classes', 'width'), [(2, 512), (4, 48), (100, 512), (1000, 2048)])
+def test_one_lambda_pulls_each_weight_alike_in_every_head(classes, width):
+    def pulls(classes, width):
+        iteration = make_iteration(UNEVEN, width=width, classes=classes)
+        for layer, value in zip(iteration.head.split_layers, (0.049, 0.05, 0.051), strict=True):
+            torch.nn.init.constant_(layer.weight, value)
+        WeightVarianceTerm()(iteration).backward()
+        return [layer.weight.grad[0, 0] for layer in iteration.head.split_layers]
+
+    assert_close(pulls(classes, width), pulls(10, 512))
 
 
 def test_weight_variance_has_a_gradient_where_the_layers_start():

@@ -108,6 +108,7 @@ class PartitionHook(SamplerHook):
         if is_main_process():
             generator = stage.generator(PARTITION, stage.epoch)
             evidence, groups = self._evidence(stage.data), stage.data.train_contexts[1]
+            evidence.is_renewal = renewal
             if features is not None:
                 evidence.logits = self._logits(model, features, evidence.labels, renewal, generator)
             splits = self.search(evidence, sampler.num_splits, generator)

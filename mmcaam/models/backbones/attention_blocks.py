@@ -11,13 +11,16 @@ import torch
 from mmpretrain.models.backbones.resnet import BasicBlock, Bottleneck
 from torch import Tensor, nn
 
+from mmcaam.utils.errors import UserError
+
 from ..layers.cbam import CBAM, OPEN_SHARE
+from ..layers.split_norm import SplitBatchNorm
 
 
 class CBAMBlock(nn.Module):
     """``relu(CBAM(residual(x)) + shortcut(x))``."""
 
-    def __init__(self, plain: BasicBlock | Bottleneck) -> None:
+    def __init__(self, plain: BasicBlock | Bottleneck, gate_norm_cfg: dict) -> None:
         super().__init__()
         numbers = (1, 2, 3) if isinstance(plain, Bottleneck) else (1, 2)
         self.conv_names = [f'conv{number}' for number in numbers]
@@ -27,7 +30,7 @@ class CBAMBlock(nn.Module):
             self.add_module(norm, getattr(plain, norm))
         self.downsample = plain.downsample or nn.Sequential()
         self.drop_path = plain.drop_path
-        self.attention = CBAM(plain.out_channels)
+        self.attention = CBAM(plain.out_channels, norm_cfg=gate_norm_cfg)
 
     @property
     def norms(self) -> list[nn.Module]:
@@ -77,20 +80,36 @@ class MergeBlock(CBAMBlock):
     """An M-Block (equation 11) and the D-Block after it: two streams in and out, before their ReLU.
 
     The streams share convolutions, but not batch norm, whose running statistics would mix them.
+
+    Args:
+        share_shortcut_norm: Share that of the shortcut all the same, as the authors' code does.
     """
 
-    def __init__(self, plain: BasicBlock | Bottleneck) -> None:
-        super().__init__(plain)
+    def __init__(
+        self, plain: BasicBlock | Bottleneck, gate_norm_cfg: dict, share_shortcut_norm: bool
+    ) -> None:
+        super().__init__(plain, gate_norm_cfg)
         self.confounder_norms = nn.ModuleList(copy.deepcopy(self.norms))
-        self.confounder_shortcut_norm = copy.deepcopy(self.downsample[-1]) if self.downsample else None
+        has_own = self.downsample and not share_shortcut_norm
+        self.confounder_shortcut_norm = copy.deepcopy(self.downsample[-1]) if has_own else None
 
     def forward(self, streams: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         causal, confounder = (stream.relu() for stream in streams)
         merged = self.residual(causal, self.norms) + self.residual(confounder, self.confounder_norms)
         attended = self.attention(merged)
+        if self.downsample:
+            causal, confounder = self._shortcuts(causal, confounder)
+        return attended + causal, merged - attended + confounder
+
+    def _shortcuts(self, causal: Tensor, confounder: Tensor) -> list[Tensor]:
+        *layers, norm = self.downsample
+        for layer in layers:
+            causal, confounder = layer(causal), layer(confounder)
         if self.confounder_shortcut_norm is not None:
-            confounder = self.confounder_shortcut_norm(self.downsample[:-1](confounder))
-        return attended + self.downsample(causal), merged - attended + confounder
+            return [norm(causal), self.confounder_shortcut_norm(confounder)]
+        if isinstance(norm, SplitBatchNorm):
+            return norm.in_turn(causal, confounder)
+        return [norm(causal), norm(confounder)]
 
     def start_from_scratch(self, zero_residual: bool) -> None:
         super().start_from_scratch(zero_residual)
@@ -100,7 +119,8 @@ class MergeBlock(CBAMBlock):
     def _from_plain(self, plain: dict[str, Tensor]) -> dict[str, Tensor]:
         """The confounder stream copies the plain block's norms, and adds nothing to the merge at first."""
         twins = {name: f'confounder_norms.{position}' for position, name in enumerate(self.norm_names)}
-        twins[f'downsample.{len(self.downsample) - 1}'] = 'confounder_shortcut_norm'
+        if self.confounder_shortcut_norm is not None:
+            twins[f'downsample.{len(self.downsample) - 1}'] = 'confounder_shortcut_norm'
         missing = super()._from_plain(plain)
         for key, value in plain.items():
             owner, _, name = key.rpartition('.')
@@ -108,3 +128,12 @@ class MergeBlock(CBAMBlock):
                 muted = owner == self.norm_names[-1] and name in ('weight', 'bias')
                 missing[f'{twins[owner]}.{name}'] = torch.zeros_like(value) if muted else value
         return missing
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any, **kwargs: Any) -> None:
+        """Upstream would drop a norm that this block lacks, and compute another function, with a warning."""
+        if self.confounder_shortcut_norm is None and f'{prefix}confounder_shortcut_norm.weight' in state_dict:
+            raise UserError(
+                "These weights have a batch norm for each stream's shortcut. Use the config that they were "
+                'trained with, or set model.backbone.share_shortcut_norm=False.'
+            )
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)

@@ -14,7 +14,9 @@ from ..layers.caam_encoder import CaaMEncoderLayer
 from .performer_t2t_vit import PerformerT2TViT
 
 
-def _add_streams(layers: nn.ModuleList, caam_blocks: int, out_indices: Sequence[int]) -> None:
+def _add_streams(
+    layers: nn.ModuleList, caam_blocks: int, out_indices: Sequence[int], learn_scale: bool
+) -> None:
     require_count('caam_blocks', caam_blocks)
     last = len(layers) - 1
     if caam_blocks > len(layers):
@@ -24,7 +26,7 @@ def _add_streams(layers: nn.ModuleList, caam_blocks: int, out_indices: Sequence[
     if last not in out_indices:
         raise UserError("CaaM's streams leave the last layer. Add -1 to the backbone's out_indices.")
     for index in range(len(layers) - caam_blocks, len(layers)):
-        layers[index] = CaaMEncoderLayer(layers[index], is_last=index == last)
+        layers[index] = CaaMEncoderLayer(layers[index], index == last, learn_scale)
 
 
 def _part_streams(outputs: tuple[Tensor, ...]) -> StreamMaps:
@@ -35,11 +37,14 @@ def _part_streams(outputs: tuple[Tensor, ...]) -> StreamMaps:
 
 @MODELS.register_module()
 class CaaMT2TViT(PerformerT2TViT):
-    """T2T-ViT whose last ``caam_blocks`` layers, the paper's M, have both streams."""
+    """T2T-ViT whose last ``caam_blocks`` layers, the paper's M, have both streams.
 
-    def __init__(self, caam_blocks: int = 4, **kwargs: Any) -> None:
+    With ``learn_scale``, it learns each channel's share of the confounder stream, which is 1 in the paper.
+    """
+
+    def __init__(self, caam_blocks: int = 4, learn_scale: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        _add_streams(self.encoder, caam_blocks, self.out_indices)
+        _add_streams(self.encoder, caam_blocks, self.out_indices, learn_scale)
 
     def forward(self, images: Tensor) -> StreamMaps:
         return _part_streams(super().forward(images))
@@ -47,11 +52,11 @@ class CaaMT2TViT(PerformerT2TViT):
 
 @MODELS.register_module()
 class CaaMVisionTransformer(VisionTransformer):
-    """A ``VisionTransformer`` whose last ``caam_blocks`` layers, the paper's M, have both streams."""
+    """A ``VisionTransformer`` with the streams and the two arguments of :class:`CaaMT2TViT`."""
 
-    def __init__(self, caam_blocks: int = 4, **kwargs: Any) -> None:
+    def __init__(self, caam_blocks: int = 4, learn_scale: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        _add_streams(self.layers, caam_blocks, self.out_indices)
+        _add_streams(self.layers, caam_blocks, self.out_indices, learn_scale)
 
     def forward(self, images: Tensor) -> StreamMaps:
         return _part_streams(super().forward(images))

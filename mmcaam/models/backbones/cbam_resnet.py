@@ -1,7 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from mmcv.cnn import build_conv_layer
+from mmengine.model import kaiming_init
+from mmengine.registry import WEIGHT_INITIALIZERS
 from mmpretrain.models.backbones import ResNet
 from mmpretrain.models.backbones.resnet import BasicBlock
 from mmpretrain.registry import MODELS
@@ -21,19 +23,26 @@ class CBAMResNet(ResNet):
     Args:
         depth: Upstream's depths, or 10 for one block in each group.
         small_stem: For small images: a 3 × 3 first convolution, and no max pooling after it.
+        gate_momentum: The momentum of the spatial gates' batch norm.
     """
 
     arch_settings = {10: (BasicBlock, (1, 1, 1, 1)), **ResNet.arch_settings}  # noqa: RUF012
 
-    def __init__(self, depth: int, small_stem: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, depth: int, small_stem: bool = False, gate_momentum: float = 0.1, **kwargs: Any
+    ) -> None:
         require_choice(f'depth of {type(self).__name__}', depth, self.arch_settings)
         if kwargs.get('with_cp'):
             raise UserError(f"{type(self).__name__} has no with_cp. Use mmengine's activation_checkpointing.")
         self.small_stem = small_stem
         super().__init__(depth, **kwargs)
         places = [(stage, index) for stage in self.stages for index in range(len(stage))]
+        # A gate has one channel, so it has batch norm whatever the other layers have.
+        gate_norm = dict(
+            type='SplitBN' if self.norm_cfg['type'] == 'SplitBN' else 'BN', momentum=gate_momentum
+        )
         for (stage, index), block_type in zip(places, self._block_types(len(places)), strict=True):
-            stage[index] = block_type(stage[index])
+            stage[index] = block_type(stage[index], gate_norm)
         self._freeze_stages()
 
     @property
@@ -44,7 +53,7 @@ class CBAMResNet(ResNet):
     def blocks(self) -> list[Any]:
         return [block for stage in self.stages for block in stage]
 
-    def _block_types(self, num_blocks: int) -> Sequence[type[CBAMBlock]]:
+    def _block_types(self, num_blocks: int) -> Sequence[Callable[..., CBAMBlock]]:
         return [CBAMBlock] * num_blocks
 
     def _make_stem_layer(self, in_channels: int, stem_channels: int) -> None:
@@ -65,3 +74,18 @@ class CBAMResNet(ResNet):
             return
         for block in self.blocks:
             block.start_from_scratch(self.zero_init_residual)
+
+
+@WEIGHT_INITIALIZERS.register_module()
+class CBAMInit:
+    """The first weights of CBAM's and CaaM's released code, as the ``init_cfg`` of a :class:`CBAMResNet`.
+
+    Unlike upstream's, shortcuts keep torch's smaller weights, and the channel gates have no bias.
+    """
+
+    def __call__(self, network: nn.Module) -> None:
+        for name, layer in network.named_modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.zeros_(layer.bias)
+            elif isinstance(layer, nn.Conv2d) and 'downsample' not in name:
+                kaiming_init(layer)

@@ -15,6 +15,7 @@ from ..attention import attention_maps
 from ..backbones.pretrained_network import PretrainedNetwork
 from ..encoding import encode, extract_streams
 from ..heads import StreamHead
+from ..layers import SplitBatchNorm
 from ..losses import Iteration
 from ..losses.terms import build_terms
 from ..necks import CaaMNeck, FocusedPooling, ModulatedAttention
@@ -100,6 +101,8 @@ class CausalClassifier(ImageClassifier):
         if freeze_backbone:
             self.backbone.requires_grad_(False).eval()
         self._followers = list(parts_of(self, FollowsProgress))
+        self._split_norms = list(parts_of(self, SplitBatchNorm))
+        preprocessor.sorts_by_split = bool(self._split_norms)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -130,6 +133,8 @@ class CausalClassifier(ImageClassifier):
         self._whole_graph = WholeGraph(self._losses, **options)
 
     def loss(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:
+        for norm in self._split_norms:
+            norm.sizes = data_samples.sizes
         return (self._whole_graph or self._losses)(inputs, data_samples)
 
     def _losses(self, inputs: Tensor, data_samples: Batch) -> dict[str, Tensor]:

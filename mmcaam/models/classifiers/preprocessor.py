@@ -1,5 +1,6 @@
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from mmpretrain.models import ClsDataPreprocessor
@@ -7,7 +8,7 @@ from mmpretrain.models.utils import RandomBatchAugment
 from mmpretrain.registry import MODELS
 from torch import Tensor, nn
 
-from mmcaam.structures import Batch
+from mmcaam.structures import NO_SPLIT, Batch
 from mmcaam.utils.errors import UserError
 
 
@@ -21,9 +22,13 @@ class BatchPreprocessor(ClsDataPreprocessor):
             device, on values from 0 to 255.
         batch_augments: Upstream's ``Mixup``, ``CutMix`` or ``ResizeMix``, as in
             ``dict(augments=[dict(type='Mixup', alpha=1.0)])``. They mix within each split.
+
+    Attributes:
+        sorts_by_split: Whether a training batch's rows are put in the order of their splits.
     """
 
     memory_format = torch.channels_last
+    sorts_by_split = False
 
     def __init__(
         self,
@@ -46,9 +51,11 @@ class BatchPreprocessor(ClsDataPreprocessor):
                 raise UserError(
                     "CausalClassifier trains only with runner_type='mmpretrain.StagedRunner'. Set it."
                 )
-            images = self.augments(self.cast_data(data['inputs']).float())
-            mixing = self._mix_in_place(images, data['splits']) if self.mix else None
-            result: dict = {'inputs': self._normalized(images), 'data_samples': self._batch(data, mixing)}
+            images, batch = self._on_device(data)
+            images = self.augments(images.float())
+            if self.mix:
+                batch = replace(batch, mixing=self._mix_in_place(images, batch.splits))
+            result: dict = {'inputs': self._normalized(images), 'data_samples': batch}
         else:
             result = super().forward(data)
         return result | {'inputs': result['inputs'].contiguous(memory_format=self.memory_format)}
@@ -72,7 +79,22 @@ class BatchPreprocessor(ClsDataPreprocessor):
             images[rows], mixing[rows] = self.mix(images[rows], mixing[rows])
         return mixing
 
-    def _batch(self, data: dict, mixing: Tensor | None) -> Batch:
+    def _on_device(self, data: dict) -> tuple[Tensor, Batch]:
         labels = data['labels'] if 'labels' in data else torch.cat([s.gt_label for s in data['data_samples']])
-        labels, indices, splits = self.cast_data([labels, data['indices'], data['splits']])
-        return Batch(labels, indices, splits, mixing)
+        columns = self.cast_data([data['inputs'], labels, data['indices'], data['splits']])
+        sizes: tuple[int, ...] = ()
+        if self.sorts_by_split:
+            # The loader's copy of the splits is on the host, so this does not wait for a GPU.
+            order, sizes = _runs_of(data['splits'])
+            order = self.cast_data(order)
+            columns = [column[order] for column in columns]
+        images, labels, indices, splits = columns
+        return images, Batch(labels, indices, splits, sizes=sizes)
+
+
+def _runs_of(splits: Tensor) -> tuple[Tensor, tuple[int, ...]]:
+    """Return the order that sorts rows by split, with the uniform ones last, and each run's length."""
+    ranks = torch.where(splits == NO_SPLIT, splits.max() + 1, splits)
+    sizes = tuple(ranks.unique(return_counts=True)[1].tolist())
+    # An epoch's last batch may hold a single image of a split, which has no statistics.
+    return ranks.argsort(stable=True), sizes if min(sizes) > 1 else (len(splits),)

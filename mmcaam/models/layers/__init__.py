@@ -3,6 +3,7 @@ from .classifier_layer import ClassifierLayer
 from .linear import LinearLayer
 from .normalized import NormalizedLayer
 from .proxy import ProxyLayer
+from .split_norm import SplitBatchNorm
 
 __all__ = [
     'AdaptFormer',
@@ -12,4 +13,5 @@ __all__ = [
     'LoRA',
     'NormalizedLayer',
     'ProxyLayer',
+    'SplitBatchNorm',
 ]

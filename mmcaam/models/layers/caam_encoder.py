@@ -19,18 +19,19 @@ class CaaMEncoderLayer(nn.Module):
 
     Args:
         is_last: Return the causal, confounder and mixed tokens as one batch, not the mixed alone.
+        learn_scale: Whether ``confounder_scale`` trains.
 
     Attributes:
         confounder_scale: Each channel's share of the confounder stream in the mixed one. It starts at the
             paper's 1, or at 0 under plain weights, which then compute what they did.
     """
 
-    def __init__(self, plain: Any, is_last: bool) -> None:
+    def __init__(self, plain: Any, is_last: bool, learn_scale: bool = True) -> None:
         super().__init__()
         self.ln1, self.attn, self.ln2, self.ffn = plain.ln1, plain.attn, plain.ln2, plain.ffn
         self.is_last = is_last
         self.confounder_scale = nn.Parameter(
-            torch.ones(self.attn.embed_dims), requires_grad=self.attn.qkv.weight.requires_grad
+            torch.ones(self.attn.embed_dims), requires_grad=learn_scale and self.attn.qkv.weight.requires_grad
         )
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

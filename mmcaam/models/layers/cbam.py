@@ -3,6 +3,7 @@
 import math
 
 import torch
+from mmcv.cnn import build_norm_layer
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,15 +18,16 @@ class CBAM(nn.Module):
     Args:
         channels: C.
         reduction: How much narrower the channel gate's hidden layer is. It keeps at least two units.
+        norm_cfg: The spatial gate's batch norm, as upstream describes one.
     """
 
-    def __init__(self, channels: int, reduction: int = 16) -> None:
+    def __init__(self, channels: int, reduction: int = 16, norm_cfg: dict | None = None) -> None:
         super().__init__()
         hidden = max(channels // reduction, 2)
         self.squeeze = nn.Linear(channels, hidden)
         self.expand = nn.Linear(hidden, channels)
         self.spatial_conv = nn.Conv2d(2, 1, 7, padding=3, bias=False)
-        self.spatial_norm = nn.BatchNorm2d(1)
+        self.spatial_norm = build_norm_layer(norm_cfg or dict(type='BN'), 1)[1]
 
     def forward(self, maps: Tensor) -> Tensor:
         peaks = functional.max_pool2d(maps, maps.shape[2:]).flatten(1)

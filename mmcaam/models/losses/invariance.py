@@ -45,8 +45,7 @@ class WeightVarianceTerm(nn.Module):
     """Pulls the splits' classifiers together (equation A18).
 
     Args:
-        loss_weight: The paper's λ. The term is relative to the squared L1 norm of a layer, so a narrow
-            layer needs a smaller λ for the same pull.
+        loss_weight: The paper's λ for its head of 10 × 512 weights. It pulls as hard in any other head.
     """
 
     classifies = False
