@@ -11,6 +11,7 @@ stages = dict(
             head=dict(type='PlainHead', in_channels=512),
         ),
         train_dataloader=dict(batch_size=256, sampler=dict(type='DefaultSampler')),
+        auto_scale_lr=dict(base_batch_size=256),
         custom_hooks=[],
     )
 )

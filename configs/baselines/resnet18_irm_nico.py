@@ -10,6 +10,7 @@ stages = dict(
             head=dict(type='PlainHead', in_channels=512),
         ),
         train_dataloader=dict(batch_size=128, sampler=dict(type='DefaultSampler')),
+        auto_scale_lr=dict(base_batch_size=128),
         custom_hooks=[],
     )
 )

@@ -6,7 +6,7 @@ memory = dict(type='GraphMemory')
 custom_hooks = [*_base_.custom_hooks, dict(type='TopologyHook')]
 incremental = dict(
     later=dict(
-        optim_wrapper=dict(optimizer=dict(lr=0.01)),
+        lr_factor=0.1,
         param_scheduler=[dict(type='MultiStepLR', milestones=[30, 60], gamma=0.1)],
         train_cfg=dict(max_epochs=90),
     )

@@ -12,6 +12,7 @@ stages = dict(
         ),
         optim_wrapper=dict(optimizer=dict(type='SGD', lr=0.05, momentum=0.9, weight_decay=5e-4)),
         train_dataloader=dict(batch_size=128, sampler=dict(type='DefaultSampler')),
+        auto_scale_lr=dict(base_batch_size=128),
         custom_hooks=[],
     )
 )

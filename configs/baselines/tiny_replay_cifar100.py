@@ -5,7 +5,7 @@ _base_ = [
 ]
 
 # A lower rate after the first step forgets less.
-incremental = dict(later=dict(optim_wrapper=dict(optimizer=dict(lr=0.01))))
+incremental = dict(later=dict(lr_factor=0.1))
 model = dict(
     type='CausalClassifier',
     backbone=dict(type='CIFARResNet', depth=8, stem_stride=2),

@@ -5,4 +5,4 @@ model = dict(losses=dict(features=None, ranking=None, topology=dict(type='Topolo
 memory = dict(type='GraphMemory', reach=2)
 custom_hooks = [*_base_.custom_hooks, dict(type='TopologyHook')]
 # Five exemplars a class hold the features only loosely, and validation prefers a very low rate.
-incremental = dict(later=dict(optim_wrapper=dict(optimizer=dict(lr=1e-4))))
+incremental = dict(later=dict(lr_factor=1e-3))

@@ -9,3 +9,4 @@ model = dict(
 # A batch takes 32 images from each split, and 128 from the whole set for the mixed stream.
 # The authors' epoch uses up their largest split, which comes to four times the set's size in draws.
 train_dataloader = dict(batch_size=256, sampler=dict(uniform_share=0.5, repeats=4))
+auto_scale_lr = dict(base_batch_size=256)

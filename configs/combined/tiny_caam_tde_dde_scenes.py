@@ -44,4 +44,4 @@ custom_hooks = caam_hooks + tde_hooks + dde_hooks
 # With the first stage's epochs, as many images as the baseline sees.
 train_cfg = dict(max_epochs=31)
 optim_wrapper = dict(optimizer=dict(lr=0.2))
-incremental = dict(later=dict(optim_wrapper=dict(optimizer=dict(lr=0.15))))
+incremental = dict(later=dict(lr_factor=0.75))

@@ -12,4 +12,4 @@ model = dict(
 )
 custom_hooks = [dict(type='AlphaHook'), dict(type='ImprintHook'), dict(type='DDEHook')]
 optim_wrapper = dict(optimizer=dict(lr=0.2))
-incremental = dict(later=dict(optim_wrapper=dict(optimizer=dict(lr=0.15))))
+incremental = dict(later=dict(lr_factor=0.75))
