@@ -10,6 +10,8 @@ from mmcaam.models.text_tower import caption
 
 WORDS = ['?', '<end>', 'a', 'photo', 'of', '.', 'square', 'class', *COLOURS, *map(str, range(10))]
 EDGE = 32
+# With far fewer of each colour, it learns their noise, and knows few new images of grey.
+SEEN = 24
 LAYERS = dict(hidden_size=16, intermediate_size=32, num_hidden_layers=2, num_attention_heads=2)
 
 
@@ -28,7 +30,7 @@ def write_towers(folder, kind='clip', steps=60):
     torch.manual_seed(0)
     model = transformers.AutoModel.from_config(config)
     pictures = [
-        np.array(picture(colour, 1000 + n).resize((EDGE, EDGE))) for colour in COLOURS for n in range(6)
+        np.array(picture(colour, 1000 + n).resize((EDGE, EDGE))) for colour in COLOURS for n in range(SEEN)
     ]
     images = (torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255 - 0.45) / 0.225
     texts = tokenizer([*map(caption, COLOURS)], padding='max_length', max_length=10, return_tensors='pt')
@@ -36,7 +38,9 @@ def write_towers(folder, kind='clip', steps=60):
     for _ in range(steps):
         logits = model(texts.input_ids, images).logits_per_image
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(logits, torch.arange(len(COLOURS)).repeat_interleave(6)).backward()
+        torch.nn.functional.cross_entropy(
+            logits, torch.arange(len(COLOURS)).repeat_interleave(SEEN)
+        ).backward()
         optimizer.step()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)

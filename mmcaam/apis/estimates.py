@@ -1,62 +1,83 @@
-"""The figures at the top of a report: the accuracy that was measured, and the one in other contexts."""
+"""What a report may claim: the accuracy in other contexts, and a lead over guessing or the plain model."""
 
 from typing import NamedTuple
 
-from mmcaam.causal.intervals import balanced_interval
+from mmcaam.causal.intervals import Gain, balanced_interval, paired_gain
 from mmcaam.structures.findings import Findings
+from mmcaam.structures.model_file import ModelFile
 from mmcaam.visualization.report import Estimate
 
-# Less than so many separate images in all, or in the median class, is too little to go on.
-FEWEST, FEWEST_IN_CLASS = 30, 5
-# The simulation is rough, and more so the further it goes: by so many points for each unit of shift.
-DOUBT = 30
+from .assessment import Assessment
+
+BASELINE = (
+    'The baseline is the plain model, a logistic regression on the same backbone with nothing done '
+    'against bias'
+)
 
 
 class OtherContexts(NamedTuple):
-    """The balanced accuracy where backgrounds differ, if it can be told, and how it came about."""
+    """The balanced accuracy on the held-out images whose stated context is not their class's commonest."""
 
-    estimate: Estimate | None
-    basis: str
+    estimate: Estimate
+    images: int
 
     def sentence(self) -> str:
-        if self.estimate is None:
-            reason = 'not estimated' if self is NOT_ESTIMATED else 'too little to go on'
-            return f'In other contexts: {reason}. {self.basis}'
-        return f'In other contexts: about {self.estimate}, averaged over classes. {self.basis}'
-
-
-NOT_ESTIMATED = OtherContexts(None, 'The estimate needs a frozen backbone.')
-
-
-def other_contexts(findings: Findings) -> OtherContexts:
-    checked, labels, groups = findings.checked, findings.labels, findings.groups
-    hits, count = findings.predicted == labels, int(labels.max()) + 1
-    if (rare := findings.in_rare_context) is not None:
-        return OtherContexts(
-            Estimate(*balanced_interval(hits[rare], labels[rare], groups[rare])),
-            f"It is measured on {int(rare.sum()):,} held-out images outside their class's commonest context.",
+        return (
+            f'In other contexts: {self.estimate}, averaged over classes. It is measured on {self.images:,} '
+            "held-out images outside their class's commonest context, and says nothing of contexts that the "
+            'training images lack.'
         )
-    sizes = ((groups * count + labels)[checked].unique() % count).bincount(minlength=count)
-    if sizes.sum() < FEWEST or sizes.median() < FEWEST_IN_CLASS:
-        return OtherContexts(
-            None,
-            f'It takes {FEWEST} images of different things, and {FEWEST_IN_CLASS} in most classes.',
-        )
-    if findings.shift is None:
-        return OtherContexts(None, 'The backgrounds of most classes are unknown. Fit on all the images.')
-    usual, (value, low, high) = (
-        Estimate(*balanced_interval(own[checked], labels[checked], groups[checked]))
-        for own in (hits, findings.shifted == labels)
+
+
+class Verdict(NamedTuple):
+    """Sentences on how a model compares, and its gain over the plain model if that may be claimed."""
+
+    lines: list[str]
+    gain: Gain | None = None
+
+
+def other_contexts(findings: Findings) -> OtherContexts | None:
+    if (rare := findings.in_rare_context) is None:
+        return None
+    hits, labels = (findings.predicted == findings.labels)[rare], findings.labels[rare]
+    return OtherContexts(Estimate(*balanced_interval(hits, labels, findings.groups[rare])), len(labels))
+
+
+def judge(assessment: Assessment, file: ModelFile) -> Verdict:
+    if not (balanced := assessment.balanced()):
+        return Verdict([])
+    chance = 100 / len(file.classes)
+    if balanced.low <= chance:
+        guessing = f'guessing, which gives {chance:.1f}%'
+        if balanced.value > (chance + 100) / 2:
+            return Verdict([f'These images are too few to show that the model is better than {guessing}.'])
+        return Verdict([f'Within its error, the model is no better than {guessing}. Do not rely on it.'])
+    if assessment.plain_predicted is None:
+        return Verdict([])
+    plain = assessment.accuracies('plain', plain=True)['plain/balanced']
+    start = f'{BASELINE}: it has {plain:.1f}% on the measured images'
+    if _is_plain(file):
+        is_same = assessment.predicted.equal(assessment.plain_predicted)
+        return Verdict([f'{start}. This model is that one{"" if is_same else ", adjusted to the --prior"}.'])
+    labels, counts = assessment.labels, assessment.labels.bincount()
+    weights = 1 / counts[labels].double() / counts.count_nonzero()
+    gain = paired_gain(
+        assessment.predicted == labels, assessment.plain_predicted == labels, weights, assessment.groups
     )
-    if not findings.shift:
-        return OtherContexts(
-            usual,
-            "The backgrounds' colours do not give the classes away, so this is the held-out accuracy. It "
-            'does not cover backgrounds, light or cameras that the training images lack.',
-        )
-    doubt = max((usual.value - value) / 2, DOUBT * findings.shift)
-    return OtherContexts(
-        Estimate(value, max(low - doubt, 0), min(high + doubt, 100)),
-        'The backgrounds go with the classes, so this is simulated, by moving held-out images towards the '
-        'context of another class. Photos that also differ in other ways can do much worse.',
+    points = f'{abs(gain.value):.1f} ± {gain.error:.1f} points'
+    outcome = (
+        f'{"this model" if gain.value > 0 else "it"} wins by {points}'
+        if gain.is_sure
+        else 'the two are level, within the error of so many images'
     )
+    caveat = ' The baseline cannot give a class that has no training image.' * (0 in file.class_counts)
+    return Verdict([f'{start}, so {outcome}.{caveat}'], gain if gain.is_sure else None)
+
+
+def _is_plain(file: ModelFile) -> bool:
+    """Whether it reads the usual feature, with neither TDE nor the classes' names."""
+    probe = file.probe or {}
+    reads_usual = probe.get('is_plain') or (
+        (file.model.get('neck') or {}).get('stream') == 'mixed' and not probe['strength']
+    )
+    return bool(reads_usual) and not probe['alpha'] and not probe.get('pull')

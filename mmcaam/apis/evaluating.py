@@ -75,7 +75,7 @@ def evaluate(
         caveat = _training_warning(assessment, seen)
     elif kept:
         assessment = with_repeats(assessment, kept.mixed, kept.labels, kept.groups)
-    measurement = Measurement(assessment, f'images of {data}', caveat)
+    measurement = Measurement(assessment, f'images of {data}', 'images like these', caveat)
     return publish(
         out, f'Evaluation of {model}', predictor, measurement, contexts, notes, [*predictor.faults.values()]
     )

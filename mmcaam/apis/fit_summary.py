@@ -16,7 +16,7 @@ from mmcaam.utils.writer import write_output
 
 from .assessment import Assessment
 from .context_names import ContextNames
-from .estimates import NOT_ESTIMATED, other_contexts
+from .estimates import other_contexts
 from .galleries import Contexts, repeat_galleries
 from .intake import Intake, Sample
 from .job import Job
@@ -28,17 +28,21 @@ from .reporting import Measurement, publish
 from .suspects import find_suspects, kept_suspects, still_open, write_suspects
 
 POINTER = 'For the accuracy in real use, run mmcaam evaluate on images from there.'
-FLATTERING = f'Held-out images share the training backgrounds, which flatters a biased model most. {POINTER}'
-SAME_COLLECTION = f'If the measured images share the training backgrounds, that flatters a model. {POINTER}'
-# In order of preference: a part, what it is called, and what to bear in mind.
+FLATTERING = (
+    'With another place, camera or light it can be far lower, and no test on the training images can tell. '
+    + POINTER
+)
+SAME_COLLECTION = f'If they were taken as the training images were, it can be far lower elsewhere. {POINTER}'
+# In order of preference: a part, what it is called, of which images its accuracy speaks, and a caveat.
 PARTS = {
-    'test': ('test images', SAME_COLLECTION),
+    'test': ('test images', 'images like the test ones', SAME_COLLECTION),
     'use': (
         'images of --val',
+        'images like those of --val',
         'The run also made its choices on the images of --val, so they flatter it a little.',
     ),
-    'val': ('validation images', SAME_COLLECTION),
-    'held_out': ('held-out training images, in the training contexts', FLATTERING),
+    'val': ('validation images', 'images like the validation ones', SAME_COLLECTION),
+    'held_out': ('held-out training images', 'images like the training ones', FLATTERING),
 }
 
 
@@ -59,9 +63,9 @@ def summarize_fit(
     part = next((name for name in PARTS if intake.parts.get(name)), None)
     if part is None:
         assert held_out is not None
-        assessment, (what, caveat) = held_out, PARTS['held_out']
+        assessment, (what, like, caveat) = held_out, PARTS['held_out']
     else:
-        assessment, (what, caveat) = Assessment.of_model(predictor, intake.parts[part]), PARTS[part]
+        assessment, (what, like, caveat) = Assessment.of_model(predictor, intake.parts[part]), PARTS[part]
         if part == 'held_out':
             folds = held_out = assessment
         elif not job.keeps_images:
@@ -70,27 +74,28 @@ def summarize_fit(
         caveat += ' The figures are of a fit without these images, which also chose between frozen and tuned.'
     if job.recipe.fine_tune and job.previous and part in (None, 'held_out'):
         caveat += ' Only the images that are new to the model are measured.'
-    if assessment.samples and (missing := len(job.classes) - len(assessment.labels.unique())):
-        caveat += f' The figures leave out {counted(missing, "class")}, for want of images to measure on.'
 
     notes = _explanation(job, predictor, findings, verdict, stated_contexts=intake.states_contexts)
     notes += _repeat_notes(findings, job.keeps_images)
-    notes += _list_suspects(
-        job, predictor.file, [*samples, *intake.parts.get('held_out', ())], folds or assessment
-    )
+    judged = [*samples, *intake.parts.get('held_out', ())]
+    notes += _list_suspects(job, predictor.file, judged, folds or assessment, findings)
     for note in notes:
         tell(note)
-    elsewhere = NOT_ESTIMATED if job.recipe.fine_tune else other_contexts(findings)
+    elsewhere = None if job.recipe.fine_tune else other_contexts(findings)
     repeats = repeat_galleries(samples, findings.repeats, job.classes)
-    measurement = Measurement(assessment, what, caveat, held_out, elsewhere, repeats)
+    measurement = Measurement(assessment, what, like, caveat, held_out, elsewhere, repeats)
     title = f'{"Extended model" if job.previous else "Model"} in {job.out}'
     publish(job.out, title, predictor, measurement, _contexts(job, samples, findings), notes, intake.skipped)
     tell(f'Model: {job.out / MODEL_FILE}')
 
 
-def _list_suspects(job: Job, file: ModelFile, samples: Sequence[Sample], assessment: Assessment) -> list[str]:
+def _list_suspects(
+    job: Job, file: ModelFile, samples: Sequence[Sample], assessment: Assessment, findings: Findings
+) -> list[str]:
     """Write the doubtful labels, old and new, and keep them in the memory for the next ``extend``."""
-    earlier = still_open(kept_suspects(job.previous.file), samples) if job.previous else []
+    earlier = kept_suspects(job.previous.file) if job.previous else []
+    # A tuned backbone has learned the old labels, right or wrong.
+    earlier = still_open(earlier, samples, None if job.recipe.fine_tune else findings)
     suspects = find_suspects(samples, assessment) + earlier
     path = write_suspects(job.out / SUSPECTS_FILE, suspects, job.classes)
     if file.memory and suspects:
@@ -159,7 +164,8 @@ def _choice(job: Job, probe: dict, is_biased: bool) -> str:
     if is_biased and not probe['is_plain']:
         reason = 'It uses one robust recipe, since held-out training images would favour a biased model.'
     else:
-        winner = 'the plain model' if probe['is_plain'] else 'the recipe'
+        plain = 'the plain model' + ", to which it adds the classes' names" * bool(probe['pull'])
+        winner = plain if probe['is_plain'] else 'the recipe'
         reason = f'Cross-validation compared one robust recipe with the plain model, and chose {winner}.'
     return f'{reason} To choose for real use, give --val a sample from there.'
 
@@ -179,7 +185,7 @@ def _explanation(
             'It keeps the choices and the calibration of the earlier --val. Give a --val to renew them.'
         )
     elif probe and job.chooses_model:
-        notes.append(_choice(job, probe, is_biased=stated_contexts or findings.shift != 0))
+        notes.append(_choice(job, probe, is_biased=stated_contexts or findings.is_biased is not False))
     is_plain = job.choices.stream == 'mixed' if job.choices else probe and probe['is_plain']
     if recipe.against_context and not is_plain:
         source = 'the context column' if probe and stated_contexts else 'the margins of the images'

@@ -11,6 +11,7 @@ from mmcaam.structures.findings import Findings
 from mmcaam.structures.memory_file import MEMORY_FILE
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, require_count, require_range
+from mmcaam.utils.locks import occupying
 
 from .backbones import backbone_of, find_backbone
 from .class_changes import Words
@@ -189,6 +190,13 @@ def _checked_out(out: str | Path, seed: int, resume: bool, has_images: bool = Tr
 
 
 def _run(job: Job, intake: Intake, resume: bool) -> Path:
+    with occupying(job.out, '--out'):
+        # Another run may have come and gone while the images were read.
+        _checked_out(job.out, job.seed, resume, bool(intake.parts['train']))
+        return _fit_and_report(job, intake, resume)
+
+
+def _fit_and_report(job: Job, intake: Intake, resume: bool) -> Path:
     images = counted(len(intake.parts['train']), 'training image')
     tell(f'Found {images}. The model gets {len(intake.classes)} classes.')
     if job.recipe.epochs and not (job.tunes or job.keeps_images):

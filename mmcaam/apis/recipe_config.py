@@ -1,12 +1,9 @@
 """The config and the lists that ``fit`` and ``extend`` write, and then train as any others."""
 
-import os
 from dataclasses import asdict, replace
 from pathlib import Path
 from pprint import pformat
 from typing import Any
-
-import torch
 
 from mmcaam.datasets.transforms.resizing import decoding_edge
 from mmcaam.utils.errors import UserError
@@ -84,14 +81,12 @@ def _common(job: Job) -> dict[str, Any]:
     backbone = job.backbone
     load = dict(type='LoadRGBImage', min_edge=decoding_edge(backbone.size))
     pipeline = [load, dict(type='SmoothResize', size=backbone.size), dict(type='PackInputs')]
-    # On a CPU, workers would only take cores from the network.
-    workers = min(os.cpu_count() or 1, 8) if torch.cuda.is_available() else 0
 
     def loader(name: str) -> dict:
         dataset = dict(
             type='BaseDataset', data_root=_Variable(FOLDER_VARIABLE), ann_file=name, pipeline=pipeline
         )
-        return dict(dataset=dataset, num_workers=workers)
+        return dict(dataset=dataset)
 
     settings: dict[str, Any] = dict(
         fit_recipe=stored_recipe(job),

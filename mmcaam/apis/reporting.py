@@ -11,7 +11,7 @@ from mmcaam.visualization.report import Estimate, Gallery, Report, render_report
 
 from . import galleries
 from .assessment import Assessment
-from .estimates import OtherContexts
+from .estimates import OtherContexts, judge
 from .galleries import Contexts
 from .messages import counted, tell
 from .outputs import REPORT_FILE, writing_to
@@ -22,12 +22,14 @@ class Measurement(NamedTuple):
     """An assessment, with what its images are and what to bear in mind about them.
 
     Attributes:
+        like: The images of which its accuracy speaks, as in 'images like the training ones'.
         in_training_contexts: The assessment on held-out training images, which may be the same one.
         repeats: Repeat shots among the training images.
     """
 
     assessment: Assessment
     images: str
+    like: str
     caveat: str = ''
     in_training_contexts: Assessment | None = None
     other_contexts: OtherContexts | None = None
@@ -49,22 +51,22 @@ def publish(
         measurement.other_contexts,
     )
     metrics, balanced = _metrics(measurement, predictor.file.class_counts), assessment.balanced()
-    caveats = [text for text in (measurement.caveat, _leak_warning(assessment, metrics)) if text]
+    warnings = measurement.caveat, _unmeasured(assessment, classes), _leak_warning(assessment, metrics)
+    caveats = [text for text in warnings if text]
     try:
         attention = galleries.attention_tiles(predictor, [sample for sample in assessment.samples if sample])
     except UserError as error:
         attention, notes = [], [*notes, str(error)]
-    lines = [
-        _headline(metrics, balanced, measurement),
-        elsewhere and elsewhere.sentence(),
-        _verdict(metrics, predictor.file.class_counts),
-    ]
+    verdict = judge(assessment, predictor.file)
+    lines = [_headline(metrics, balanced, measurement), elsewhere and elsewhere.sentence(), *verdict.lines]
     report = Report(
         title=title,
         summary=[line for line in lines if line],
         caveats=caveats,
         metrics=metrics,
+        like=measurement.like,
         balanced=balanced,
+        gain=verdict.gain,
         other_contexts=elsewhere and elsewhere.estimate,
         notes=notes,
         skipped=skipped,
@@ -96,7 +98,7 @@ def _metrics(measurement: Measurement, train_counts: Sequence[int]) -> dict[str,
     metrics = assessment.metrics(train_counts)
     if measurement.in_training_contexts:
         metrics |= measurement.in_training_contexts.accuracies('training_contexts')
-    if elsewhere and elsewhere.estimate:
+    if elsewhere:
         metrics |= elsewhere.estimate.metrics('other_contexts/accuracy/balanced')
     if assessment.leaked is not None and assessment.leaked.any():
         metrics |= assessment.take(~assessment.leaked).accuracies('without_repeats')
@@ -110,21 +112,15 @@ def _headline(metrics: dict[str, float], balanced: Estimate | None, measurement:
         )
     return (
         f'On {len(measurement.assessment.labels):,} {measurement.images}: '
-        f'accuracy {metrics["accuracy/top1"]:.1f}%, and {balanced} averaged over classes.'
+        f'accuracy {metrics["accuracy/top1"]:.1f}%, and {balanced} averaged over classes. '
+        f'That is the accuracy on {measurement.like}.'
     )
 
 
-def _verdict(metrics: dict[str, float], train_counts: Sequence[int]) -> str:
-    if 'plain/balanced' not in metrics:
+def _unmeasured(assessment: Assessment, classes: Sequence[str]) -> str:
+    if not assessment.samples or not (missing := len(classes) - len(assessment.labels.unique())):
         return ''
-    gain = round(metrics['accuracy/balanced'] - metrics['plain/balanced'], 1)
-    outcome = (
-        f'{"this model" if gain > 0 else "it"} wins by {abs(gain)} points' if gain else 'the two are level'
-    )
-    return (
-        'The baseline is the plain model, a logistic regression on the same backbone with nothing done '
-        f'against bias: it has {metrics["plain/balanced"]:.1f}% on the measured images, so {outcome}.'
-    ) + ' The baseline cannot give a class that has no training image.' * (0 in train_counts)
+    return f'The figures leave out {counted(missing, "class")}, for want of images to measure on.'
 
 
 def _leak_warning(assessment: Assessment, metrics: dict[str, float]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from mmcaam.structures.findings import Findings
 from mmcaam.structures.model_file import DROPPED, ModelFile
 
 from .assessment import Assessment
@@ -65,10 +66,29 @@ def kept_suspects(file: ModelFile) -> list[Suspect]:
     return [Suspect(*row) for row in (file.memory or {}).get('suspects', ())]
 
 
-def still_open(suspects: Sequence[Suspect], samples: Sequence[Sample]) -> list[Suspect]:
-    """Leave out the images that have been given again, and so been judged anew."""
+def still_open(
+    suspects: Sequence[Suspect], samples: Sequence[Sample], findings: Findings | None
+) -> list[Suspect]:
+    """Return the earlier suspects that are not among the new ``samples``, and that no new fit has cleared.
+
+    Where the memory has kept an image's features, the ``findings`` have a new opinion of it.
+    """
     identities, paths = {own.identity for own in samples}, {str(own.path.absolute()) for own in samples}
-    return [own for own in suspects if own.identity not in identities and own.path not in paths]
+    opinions = {}
+    if findings:
+        columns = findings.identities, findings.predicted, findings.label_scores
+        rows = zip(*(column[findings.checked].tolist() for column in columns), strict=True)
+        opinions = {identity: (answer, 1 - chance) for identity, answer, chance in rows}
+    left = []
+    for own in suspects:
+        if own.identity in identities or own.path in paths:
+            continue
+        likelier, score = opinions.get(own.identity, (own.likelier, own.score))
+        if own.other_labels:
+            left.append(own)
+        elif likelier != own.label:
+            left.append(own._replace(likelier=likelier, score=score))
+    return left
 
 
 def write_suspects(path: Path, suspects: Sequence[Suspect], classes: Sequence[str]) -> Path:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 
+from mmcaam.causal.intervals import paired_gain
 from mmcaam.causal.selection import prior_weights
 from mmcaam.engine.run_directory import FINDINGS_FILE, MODEL_FILE, is_finished
 from mmcaam.engine.strategies.class_prior import class_prior
@@ -65,7 +66,7 @@ def fine_tune(job: Job, intake: Intake, resume: bool) -> Tuning:
     findings = Findings.load(frozen.out / FINDINGS_FILE)
     # A fold keeps copies, groups and repeat shots together, and a frozen fit without it is at hand.
     is_held = findings.checked & (findings.folds == findings.folds.max())
-    is_biased = findings.shift or intake.states_contexts
+    is_biased = findings.is_biased or intake.states_contexts
     if not use and (is_biased or not is_held.any()):
         return Tuning(_kept(frozen, job, intake, use), findings, BIASED if is_biased else TOO_FEW)
 
@@ -103,7 +104,8 @@ def _compare(
         f'On {images}, the frozen model has '
         f'{before}% and the fine-tuned one {after}%, so the {"fine-tuned" if wins else "frozen"} one is kept.'
     )
-    return wins, verdict
+    gain = paired_gain(hits[1], hits[0], weights, tuned.groups)
+    return wins, verdict + ('' if gain.is_sure else ' The difference is within its error.')
 
 
 def _kept(winner: Job, job: Job, intake: Intake, validation: str | None) -> Job:

@@ -1,4 +1,4 @@
-"""How far backgrounds give the class away, judged from the pixels at the images' edges.
+"""Whether backgrounds give the class away, judged from the pixels at the images' edges.
 
 A network's features cannot tell this, since even its outermost cells see the object.
 """
@@ -15,8 +15,6 @@ PLAIN_ROUGHNESS = 2.5
 # The share of the colours' variance that classes explain without any bias. On a plain backdrop it is more,
 # through the light of each session and objects that reach the edge.
 USUAL_TIE, PLAIN_TIE = 0.03, 0.13
-# How far a background moves an image towards another class's context: for each unit of tie, and at most.
-SHIFT_GAIN, MAX_SHIFT = 4.0, 0.45
 FEWEST = 30
 
 
@@ -31,10 +29,10 @@ def describe_backdrop(image: Tensor) -> Tensor:
     return torch.cat([sides.flatten(1, 2).median(1).values.flatten(), roughness[None]])
 
 
-def context_shift(backdrops: Tensor, labels: Tensor) -> float | None:
-    """Return the share of a class's mean context that is put down to its background.
+def go_with_classes(backdrops: Tensor, labels: Tensor) -> bool | None:
+    """Return whether the edges' colours go with the classes, or None if too few images were looked at.
 
-    0 means no bias, and None that too few images were looked at.
+    It only guides choices. A bias that leaves those colours alike goes unseen, so False is no all-clear.
 
     Args:
         backdrops: (N, 13), with NaN for images that were not looked at.
@@ -47,4 +45,4 @@ def context_shift(backdrops: Tensor, labels: Tensor) -> float | None:
     within = (colours - class_means(colours, labels, len(classes))[labels]).square().sum()
     tie = 1 - within / (len(labels) - len(classes)) / colours.var(0).sum()
     usual = PLAIN_TIE if roughness.mean() < PLAIN_ROUGHNESS else USUAL_TIE
-    return float((SHIFT_GAIN * (tie.nan_to_num() - usual)).clamp(0, MAX_SHIFT))
+    return bool(tie.nan_to_num() > usual)

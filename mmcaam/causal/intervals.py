@@ -1,5 +1,7 @@
 """How far an accuracy on a sample can be trusted."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -25,3 +27,25 @@ def balanced_interval(hits: Tensor, labels: Tensor, groups: Tensor) -> tuple[flo
     radius = (spread * mean * (1 - mean) + spread**2 / 4).clamp(min=0).sqrt()
     low, high = ((mean + spread / 2 + sign * radius) / (1 + spread) for sign in (-1, 1))
     return 100 * float(mean), 100 * float(low.clamp(min=0)), 100 * float(high.clamp(max=1))
+
+
+class Gain(NamedTuple):
+    """A difference of two accuracies, and how large a one luck gives 95% of the time at most, in points."""
+
+    value: float
+    error: float
+
+    @property
+    def is_sure(self) -> bool:
+        return abs(self.value) > self.error
+
+
+def paired_gain(hits: Tensor, rival_hits: Tensor, weights: Tensor, groups: Tensor) -> Gain:
+    """Compare two models on the same images (N,), whose ``weights`` sum to 1.
+
+    It is McNemar's test with the correction for continuity, in which a group (N,) counts as one image.
+    """
+    changes = (hits.double() - rival_hits.double()) * weights
+    by_group = groups.unique(return_inverse=True)[1].bincount(changes)
+    error = Z_95 * by_group.norm() + by_group.square().sum() / by_group.abs().sum().clamp(min=1e-12)
+    return Gain(100 * float(changes.sum()), 100 * float(error))

@@ -14,13 +14,14 @@ class GroupAccuracy(BaseMetric):
     """Accuracy in percent over the pairs of class and context: the ``worst``, and their ``unbiased`` mean.
 
     Args:
-        min_size: Pairs with fewer images are left out.
+        min_size: Pairs with fewer images are left out of ``unbiased``, as ImageNet-9's protocol has it.
+            The ``worst`` is always that of all pairs.
         weights: Adds the ``weighted`` mean, with one weight for each pair, by class and then by context.
     """
 
     default_prefix = 'context'
 
-    def __init__(self, min_size: int = 10, weights: Sequence[float] | None = None, **kwargs: Any) -> None:
+    def __init__(self, min_size: int = 1, weights: Sequence[float] | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         require_count('min_size of GroupAccuracy', min_size)
         self.min_size = min_size
@@ -43,7 +44,8 @@ class GroupAccuracy(BaseMetric):
         sizes = cells.bincount()
         accuracies = 100 * cells.bincount(torch.tensor(hits).double()) / sizes
         counted = accuracies[sizes >= self.min_size]
-        figures = {'worst': counted.min().item(), 'unbiased': counted.mean().item()} if len(counted) else {}
+        figures = {'worst': accuracies.min().item()}
+        figures |= {'unbiased': counted.mean().item()} if len(counted) else {}
         # A part of the test set may lack a pair, and the weights then fit no longer.
         if self.weights is not None and len(self.weights) == len(sizes):
             weights = torch.tensor(self.weights).double()

@@ -12,6 +12,7 @@ class Findings:
     """What ``ProbeHook`` learned of each of N rows, for the report. The stage's own images come first.
 
     Attributes:
+        identities: A hash that the row shares with its copies.
         folds: The fold that it was held out in, or −1.
         checked: Whether the row could be held out. Only then do its answers mean anything.
         predicted, scores: The class that a fit without the row gives it, and that class's probability.
@@ -23,12 +24,11 @@ class Findings:
         groups: A number that it shares with those, its copies and its stated group. No fold parts them.
         declared_groups: A hash of its stated group, or −1.
         in_rare_context: Whether its stated context is not its class's commonest. None if too few are so.
-        shift: How far another background would move a feature. 0 if backgrounds do not give classes away,
-            and None if that cannot be told.
-        shifted: The row's class after that move.
+        is_biased: Whether the backgrounds' colours go with the classes. None if that cannot be told.
     """
 
     labels: Tensor
+    identities: Tensor
     folds: Tensor
     checked: Tensor
     predicted: Tensor
@@ -42,8 +42,7 @@ class Findings:
     groups: Tensor
     declared_groups: Tensor
     in_rare_context: Tensor | None
-    shift: float | None
-    shifted: Tensor
+    is_biased: bool | None
 
     def save(self, path: Path) -> None:
         write_tensors(path, vars(self))

@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 from torch import Tensor
 
+from mmcaam.causal.intervals import Gain
 from mmcaam.datasets.images import read_image
 
 THUMBNAIL_EDGE = 160
@@ -69,7 +70,9 @@ class Report:
     summary: Sequence[str]
     caveats: Sequence[str]
     metrics: dict[str, float]
+    like: str
     balanced: Estimate | None
+    gain: Gain | None
     other_contexts: Estimate | None
     notes: Sequence[str]
     skipped: Sequence[str]

@@ -2,9 +2,9 @@ import pytest
 import torch
 from scipy.stats import binomtest
 
-from mmcaam.causal.backdrops import MAX_SHIFT, context_shift, describe_backdrop
+from mmcaam.causal.backdrops import describe_backdrop, go_with_classes
 from mmcaam.causal.familiarity import Familiarity
-from mmcaam.causal.intervals import balanced_interval
+from mmcaam.causal.intervals import balanced_interval, paired_gain
 from mmcaam.causal.repeats import find_repeats, merged, seen_before
 
 
@@ -59,6 +59,19 @@ def test_the_interval_is_wilsons_and_counts_a_group_as_one():
     assert balanced_interval(hits.repeat(5), labels.repeat(5), torch.arange(100).repeat(5)) == expected
 
 
+@pytest.mark.parametrize(
+    ('won', 'lost'), [(0, 0), (1, 0), (5, 0), (6, 0), (0, 6), (14, 6), (15, 5), (40, 20)]
+)
+def test_a_gain_is_sure_where_the_sign_test_says_so(won, lost):
+    rows = torch.arange(100)
+    hits, rival = rows < 100 - lost, rows >= won
+    gain = paired_gain(hits, rival, torch.full((100,), 0.01), rows)
+    assert gain.value == pytest.approx(won - lost)
+    assert gain.is_sure == (won + lost > 0 and binomtest(won, won + lost).pvalue < 0.05)
+    repeated = paired_gain(hits.repeat(5), rival.repeat(5), torch.full((500,), 0.002), rows.repeat(5))
+    assert repeated == pytest.approx(gain)
+
+
 def test_strangers_are_unknown_though_the_training_images_are_repeat_shots():
     features, labels, owners = shots(800, 4)
     known = Familiarity.fit(features[:160], labels[:160], owners[:160])
@@ -66,13 +79,13 @@ def test_strangers_are_unknown_though_the_training_images_are_repeat_shots():
     assert known.is_unknown(shots(400, 1, classes=400)[0]).float().mean() > 0.95
 
 
-def test_only_backgrounds_that_go_with_the_classes_give_a_shift():
+def test_backgrounds_that_go_with_the_classes_are_found():
     labels, colours = torch.arange(200) % 2, torch.tensor([[40, 140, 40], [60, 90, 200], [200, 30, 30]])
 
-    def shift(places):
+    def is_biased(places):
         images = colours[places][..., None, None] + torch.randint(-30, 30, (200, 3, 16, 16))
         images[..., 3:-3, 3:-3] = colours[2 * labels][..., None, None]
-        return context_shift(torch.stack([describe_backdrop(image) for image in images]), labels)
+        return go_with_classes(torch.stack([describe_backdrop(image) for image in images]), labels)
 
-    assert shift(labels) == pytest.approx(MAX_SHIFT)
-    assert shift(torch.arange(200) // 2 % 2) == 0
+    assert is_biased(labels) is True
+    assert is_biased(torch.arange(200) // 2 % 2) is False

@@ -59,14 +59,21 @@ def scenes(count, typical_share):
 
 
 def test_strength_finds_the_atypical_and_gains_in_other_contexts():
-    (biased, atypical), (elsewhere, _) = scenes(400, 0.9), scenes(4000, 0)
-    assert biased.rarity[atypical].min() > biased.rarity[~atypical].max()
+    draws, (elsewhere, _) = [scenes(400, 0.9) for _ in range(8)], scenes(4000, 0)
+    for biased, atypical in draws:
+        assert biased.rarity[atypical].min() > biased.rarity[~atypical].max()
 
-    def accuracy(strength):
-        layer = Probe(torch.full((4,), 0.25), strength).fit(biased)
-        return (functional.linear(elsewhere.features, *layer).argmax(1) == elsewhere.labels).float().mean()
+    def accuracy(strength, **options):
+        """One draw's gain is anywhere from 2 to 4 points, so this is the mean of several."""
+        layers = [Probe(torch.full((4,), 0.25), strength, **options).fit(rows) for rows, _ in draws]
+        answers = torch.stack([functional.linear(elsewhere.features, *layer).argmax(1) for layer in layers])
+        return 100 * (answers == elsewhere.labels).float().mean()
 
-    assert accuracy(1) > accuracy(0) + 0.015
+    plain, swaps_alone, usual = accuracy(0), accuracy(1, trust=0), accuracy(1)
+    assert plain + 0.5 < swaps_alone < usual - 0.5
+    assert usual > plain + 2
+    assert accuracy(1, trust=1) > plain + 3
+    assert accuracy(4) > plain + 6
 
 
 def test_stated_contexts_weigh_alike_within_a_class():

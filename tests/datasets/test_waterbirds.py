@@ -78,4 +78,4 @@ def test_group_accuracy():
     for label, context, size, hits in reversed(rows):
         predictions = [label] * hits + [1 - label] * (size - hits)
         metric.process(None, [dict(gt_label=label, context=context, pred_label=one) for one in predictions])
-    assert metric.evaluate(11) == {'context/worst': 50, 'context/unbiased': 75, 'context/weighted': 67.5}
+    assert metric.evaluate(11) == {'context/worst': 0, 'context/unbiased': 75, 'context/weighted': 67.5}

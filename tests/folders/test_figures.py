@@ -1,16 +1,18 @@
 """Whether what fit and evaluate report can be believed."""
 
 import csv
+import re
 import shutil
 from dataclasses import replace
 
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 import mmcaam
 from folder_support import SIZE, command, picture, write_classes
-from mmcaam.apis.estimates import other_contexts
+from mmcaam.apis.assessment import Assessment
+from mmcaam.apis.estimates import judge, other_contexts
 from mmcaam.apis.predictor import Predictor
 from mmcaam.apis.unknown import is_unknown, tells_unknown
 from mmcaam.engine.features.validation import Validation
@@ -65,34 +67,61 @@ def test_no_fold_parts_a_group_whether_stated_or_found():
     assert accuracy(objects) == accuracy(torch.full((240,), -1)) < 0.5
 
 
-def test_other_contexts_are_simulated_only_where_backgrounds_give_classes_away():
-    rows = torch.nn.functional.normalize(features(5))
+@pytest.mark.parametrize('is_biased', [False, True])
+def test_nothing_is_said_of_contexts_that_were_not_measured(backbone, tmp_path, capsys, is_biased):
+    data = write_classes(tmp_path / 'data', dict(red=20, blue=20))
+    for path in data.glob('red/*') if is_biased else ():
+        ImageOps.expand(Image.open(path), 8, 'yellow').save(path)
+    mmcaam.fit(data, tmp_path / 'run', backbone=backbone, image_size=SIZE)
+    said, page = capsys.readouterr().out, (tmp_path / 'run/report.html').read_text()
+    assert not any(key.startswith('other_contexts') for key in metrics(tmp_path / 'run'))
+    assert 'accuracy on images like the training ones' in said.splitlines()[0]
+    assert re.search('<b>(.*?)</div>', page)[1] == '100.0%</b>accuracy on images like the training ones'
+    assert not re.search('in other contexts|give the classes away|simulat', (said + page).lower())
 
-    def figures(tie):
-        backdrops = 20 * (tie * LABELS[:, None] + torch.rand(240, 13))
-        findings = probed(rows, rows, confounder=1.8 * rows, backdrops=backdrops)[1]
-        return 100 * (findings.predicted == LABELS).double().mean().item(), other_contexts(findings)
 
-    held_out, (clean, _) = figures(0)
-    assert clean.value == pytest.approx(held_out)
-    held_out, (biased, basis) = figures(1)
-    assert biased.low < biased.value < biased.high < held_out - 10
-    assert 'simulated' in basis
+def test_a_model_at_chance_says_so_and_wins_nothing(backbone, tmp_path, capsys):
+    for name, first in dict(a=0, b=30, c=60).items():
+        write_classes(tmp_path / 'data', dict(red=15), first, dict(red=name))
+    mmcaam.fit(tmp_path / 'data', tmp_path / 'run', backbone=backbone, image_size=SIZE)
+    said = capsys.readouterr().out + (tmp_path / 'run/report.html').read_text()
+    assert said.count('no better than guessing, which gives 33.3%') == 2
+    assert not re.search('wins|points', said)
+
+
+@pytest.mark.parametrize(
+    ('won', 'is_plain', 'expected'),
+    [
+        (3, False, 'are level'),
+        (12, False, 'this model wins by 5.0 ± 3.2 points'),
+        (-12, False, 'it wins by 5.0'),
+        (12, True, 'This model is that one, adjusted'),
+    ],
+)
+def test_a_gain_is_claimed_only_beyond_its_error(fitted, won, is_plain, expected):
+    worse = torch.where(torch.arange(240) < abs(won), (LABELS + 1) % 3, LABELS)
+    own, plain = (LABELS, worse) if won > 0 else (worse, LABELS)
+    assessment = Assessment([None] * 240, LABELS, own, None, None, plain, None, None, torch.arange(240))
+    file = ModelFile.load(fitted)
+    (line,), gain = judge(assessment, replace(file, probe=file.probe | dict(is_plain=is_plain)))
+    assert expected in line
+    assert (gain is not None) == ('wins' in line) == ('wins' in expected)
+
+
+def test_a_small_group_that_is_all_wrong_is_the_worst(fitted, tmp_path):
+    rows = [f'{path},{path.parent.name},grass' for path in fitted.parent.glob('train/*/*')]
+    rows += [f'{path},red,snow' for path in fitted.parent.glob('test/blue/*')]
+    (tmp_path / 'list.csv').write_text('\n'.join(['path,label,context', *rows]))
+    figures = mmcaam.evaluate(fitted, tmp_path / 'list.csv', tmp_path / 'out')
+    assert (figures['context/worst'], figures['context/unbiased']) == (0, 75)
 
 
 def test_stated_rare_contexts_are_measured():
     is_rare = torch.arange(240) >= 195
     rows = features(8 * ~is_rare[:, None])
-    estimate, basis = other_contexts(probed(rows, rows, contexts=is_rare.long())[1])
+    estimate, images = other_contexts(probed(rows, rows, contexts=is_rare.long())[1])
     assert estimate.value < 60
-    assert 'measured on 45' in basis
-
-
-def test_too_few_images_give_no_figure_for_other_contexts(backbone, tmp_path, capsys):
-    data = write_classes(tmp_path / 'data', dict(red=9, blue=9, green=9))
-    mmcaam.fit(data, tmp_path / 'run', backbone=backbone, image_size=SIZE)
-    assert 'too little to go on' in capsys.readouterr().out
-    assert not any(key.startswith('other_contexts') for key in metrics(tmp_path / 'run'))
+    assert images == 45
 
 
 def test_evaluate_says_when_it_gets_training_images(fitted, tmp_path, capsys):

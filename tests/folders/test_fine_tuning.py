@@ -94,8 +94,10 @@ def test_tuning_has_to_be_better(gained, lost, wins):
     frozen[:gained] ^= 1
     answers[20 : 20 + lost] ^= 1
     job = tuning.Job(Recipe('auto', None, None, True, None, None), None, ['a', 'b'], None, 0)
-    assessment = SimpleNamespace(labels=labels, predicted=answers)
-    assert tuning._compare(job, assessment, frozen, [20, 20], False)[0] == wins
+    assessment = SimpleNamespace(labels=labels, predicted=answers, groups=torch.arange(40))
+    has_won, verdict = tuning._compare(job, assessment, frozen, [20, 20], False)
+    assert has_won == wins
+    assert 'within its error' in verdict
 
 
 def test_misleading_backgrounds_are_not_tuned_on_without_val(options, tmp_path, capsys):

@@ -37,7 +37,7 @@ def test_the_model_knows_new_images(fitted, tmp_path):
 def test_a_figure_from_the_training_images_says_so(data, flags, tmp_path, capsys):
     command('fit', data, *flags)
     out, err = capsys.readouterr()
-    assert 'On 38 held-out training images, in the training contexts' in out
+    assert 'On 38 held-out training images' in out
     assert 'mmcaam evaluate' in out
     assert 'one robust recipe' in err
     figures = metrics(tmp_path / 'run')

@@ -113,7 +113,7 @@ def test_a_class_comes_by_its_description_and_gets_images_later(towers, named, t
     # A class without images now lies between others.
     new = write_classes(tmp_path / 'new', dict(red=4), 30, dict(red='square'))
     third = mmcaam.extend(second, new, tmp_path / 'third')
-    assert right(third, test / 'grey') > 0
+    assert right(third, test / 'grey') >= right(second, test / 'grey')
     assert 'needs a text tower' in refused(
         'extend', third, new, '--text-tower', 'none', '--out', tmp_path / 'x'
     )

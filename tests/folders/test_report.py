@@ -32,8 +32,7 @@ def test_the_report_in_a_browser(page, backbone, tmp_path):
 
     assert [url for url in requests if not url.startswith('data:')] == [alone.as_uri()]
     assert page.locator('script, img[src=x], tbody b').count() == 0
-    assert 'in the training contexts' in page.inner_text('#summary')
-    assert 'points over the plain model' in page.inner_text('#summary')
+    assert 'accuracy on images like the training ones' in page.inner_text('#summary')
     assert 'The baseline is the plain model' in page.inner_text('#summary')
     assert page.locator('#classes tbody td:nth-child(5)').all_inner_texts() == ['100.0%', '95.2%']
     assert page.locator('#classes tbody td:nth-child(6)').all_inner_texts() == ['96.0%', '97.6%']

@@ -1,6 +1,6 @@
 """From a frozen backbone's features to a calibrated head, and what was learned on the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from mmcaam.causal import calibration, probe
-from mmcaam.causal.backdrops import context_shift
+from mmcaam.causal.backdrops import go_with_classes
 from mmcaam.causal.chunks import CHUNK, in_chunks
 from mmcaam.causal.familiarity import Familiarity
 from mmcaam.causal.probe import Probe, Rows
@@ -23,8 +23,11 @@ from mmcaam.structures.findings import Findings
 
 from ..features.validation import Validation
 from .candidates import Candidate, announce, choose_on_folds, choose_on_validation
-from .other_contexts import HeldOutScorer, answers_after_shift, in_rare_contexts
+from .other_contexts import in_rare_contexts
 from .pulling import towards_names
+
+# From some rows (n,) and their features (n, C) to the logits of fits that have not seen them.
+HeldOutScorer = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def fit_probe(
     repeats = find_repeats(memory.mixed, labels, memory.groups)
     groups = merged(memory.identities, memory.groups, repeats)
     folds = probe.assign_folds(labels, groups, generator)
-    checked, shift = folds >= 0, context_shift(memory.backdrops, labels)
+    checked, is_biased = folds >= 0, go_with_classes(memory.backdrops, labels)
     cells = cell_numbers(labels.tolist(), memory.contexts.tolist()) if (memory.contexts >= 0).all() else None
     rarity = (
         probe.found_rarity(memory.confounder.float(), labels) if cells is None else probe.stated_rarity(cells)
@@ -93,7 +96,8 @@ def fit_probe(
     elif validation and (is_open or len(own) > 1):
         chosen = choose_on_validation([*own, plain.adjusted_to(prior), plain] if is_open else own, validation)
     elif is_open and checked.any():
-        chosen = choose_on_folds(own[0], plain.adjusted_to(prior), weights, shift != 0 or cells is not None)
+        may_mislead = is_biased is not False or cells is not None
+        chosen = choose_on_folds(own[0], plain.adjusted_to(prior), weights, may_mislead)
     if is_open:
         model.neck.is_plain.fill_(chosen.stream == 'mixed')
 
@@ -121,6 +125,7 @@ def fit_probe(
     rare = None if cells is None else in_rare_contexts(cells, labels, checked)
     findings = Findings(
         labels=labels,
+        identities=memory.identities,
         folds=folds,
         checked=checked,
         predicted=predicted,
@@ -134,8 +139,7 @@ def fit_probe(
         groups=groups,
         declared_groups=memory.groups,
         in_rare_context=rare,
-        shift=shift,
-        shifted=answers_after_shift(chosen.rows, score, shift or 0, generator),
+        is_biased=is_biased,
     )
     entry = dict(
         strength=(chosen if chosen.stream == 'causal' else own[0]).probe.strength,
