@@ -4,6 +4,8 @@ import hashlib
 import itertools
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .files import explain_full_disk
@@ -24,14 +26,17 @@ def is_replaceable(path: Path) -> bool:
 
 def write_output(path: Path, content: bytes) -> Path:
     """Write a file whole or not at all, and return where: see :func:`commit`."""
-    partial = path.with_name(f'.{path.name}.partial')
-    try:
-        with explain_full_disk(path.parent):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(content)
-            return commit(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with _partial(path) as partial:
+        partial.write_bytes(content)
+        return commit(partial, path)
+
+
+@contextmanager
+def output_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary path for a library to write to, and commit that."""
+    with _partial(path) as partial:
+        yield partial
+        commit(partial, path)
 
 
 def commit(partial: Path, path: Path) -> Path:
@@ -47,6 +52,17 @@ def commit(partial: Path, path: Path) -> Path:
     if target != path:
         print(f'{path} is not as mmcaam wrote it, so it stays. The new one is {target}.', file=sys.stderr)
     return target
+
+
+@contextmanager
+def _partial(path: Path) -> Iterator[Path]:
+    partial = path.with_name(f'.{path.name}.partial')
+    with explain_full_disk(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def _entry(name: str, content: Path) -> bytes:

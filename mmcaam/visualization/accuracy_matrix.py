@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mmcaam.evaluation.incremental_accuracy import StepAccuracy
-from mmcaam.utils.files import atomic_path
+from mmcaam.utils.writer import output_path
 
 # Beyond this many steps, the cells are too small for their numbers.
 MAX_LABELLED = 16
@@ -34,5 +34,5 @@ def plot_accuracy_matrix(path: Path, history: Sequence[StepAccuracy], group_size
             grid.text(group, step, f'{value:.0f}', ha='center', va='center', color='w' if value > 60 else 'k')
     for axes in (curve, grid):
         axes.spines[['top', 'right']].set_visible(False)
-    with atomic_path(path) as partial:
+    with output_path(path) as partial:
         figure.savefig(partial, format='png')

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mmcaam.utils.files import atomic_path
+from mmcaam.utils.writer import output_path
 
 SHOT_COLOURS = {'many': '#0072b2', 'medium': '#009e73', 'few': '#d55e00'}
 
@@ -27,5 +27,5 @@ def plot_alpha_curve(
     axes.set(xlabel='α', ylabel='validation accuracy (%)', ylim=(0, None))
     axes.spines[['top', 'right']].set_visible(False)
     axes.legend(frameon=False)
-    with atomic_path(path) as partial:
+    with output_path(path) as partial:
         figure.savefig(partial, format='png')

@@ -1,4 +1,3 @@
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -6,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from mmcaam.utils.writer import write_output
+from mmcaam.utils.writer import output_path
 
 RIGHT, WRONG = '#007a58', '#c4320a'
 
@@ -40,5 +39,5 @@ def plot_attention(
         axes.set_ylabel(row.name, rotation=0, ha='right', va='center', **text)
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[], frame_on=False)
-    figure.savefig(drawn := io.BytesIO(), format=path.suffix[1:].lower())
-    write_output(path, drawn.getvalue())
+    with output_path(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower())

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from mmcaam.utils.files import atomic_path
+from mmcaam.utils.writer import output_path
 
 TILE, GAP, CAPTION = 64, 2, 18
 
@@ -19,5 +19,5 @@ def draw_contact_sheet(path: Path, rows: Mapping[str, Sequence[np.ndarray]]) -> 
         for column, image in enumerate(images):
             tile = ImageOps.fit(Image.fromarray(image), (TILE, TILE))
             sheet.paste(tile, (GAP + column * (TILE + GAP), top + CAPTION))
-    with atomic_path(path) as partial:
+    with output_path(path) as partial:
         sheet.save(partial, 'PNG', compress_level=1)
