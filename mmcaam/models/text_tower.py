@@ -11,15 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from mmcaam.utils.errors import UserError
+from mmcaam.utils.hub import SETTINGS_FILE, at_origin, published_file, split_revision
 from mmcaam.utils.progress import with_progress
 
-from .backbones.transformers_network import (
-    SETTINGS_FILE,
-    config_without_code,
-    load_whole,
-    published_file,
-    silence_transformers,
-)
+from .backbones.transformers_network import config_without_code, load_whole, silence_transformers
 
 KINDS = ('clip', 'siglip')
 BATCH_SIZE = 16
@@ -70,7 +65,8 @@ class TextTower:
             if not has_text_tower(settings := published_file(source, SETTINGS_FILE)):
                 raise UserError(f'{source} has no text tower. Use a CLIP or SigLIP model from Hugging Face.')
             safely = dict(config=config_without_code(json.dumps(settings)), trust_remote_code=False)
-            self.tokenizer = AutoTokenizer.from_pretrained(source, **safely)
+            name, revision = split_revision(source)
+            self.tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, **safely)
             self.model = load_whole(AutoModel, source, **safely).float()
         except (OSError, TypeError, ValueError) as error:
             cause = str(error).strip().partition('\n')[0][:300]
@@ -87,6 +83,8 @@ class TextTower:
 
     @classmethod
     def for_model(cls, source: str, model: Any) -> Self:
+        """The two towers fit each other only at the same commit."""
+        source = at_origin(source, *(getattr(part, 'origin', None) for part in model.backbone.modules()))
         return cls(source, model.head.in_channels, getattr(model.backbone, 'with_original', False))
 
     @torch.no_grad()

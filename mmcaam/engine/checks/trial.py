@@ -8,10 +8,12 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.logging import MMLogger
 from mmengine.model import revert_sync_batchnorm
+from mmengine.registry import Registry
 from mmengine.runner import Runner
 from mmpretrain.registry import MODELS
 
 from mmcaam.datasets.batch_loading import load_by_request
+from mmcaam.models.backbones.pretrained_network import PretrainedNetwork
 from mmcaam.utils.errors import UserError
 
 from ..stage.data import StageData
@@ -45,6 +47,24 @@ def quietly() -> Iterator[None]:
 def classifier_config(cfg: Config) -> Any:
     # Test-time augmentation wraps the model.
     return cfg.model.get('module', cfg.model)
+
+
+def backbone_configs(cfg: Config) -> Iterator[dict]:
+    """Yield the backbone's config, and those of the networks that it wraps."""
+    part = classifier_config(cfg) if cfg.get('model') else {}
+    while isinstance(part := part.get('backbone'), dict):
+        yield part
+
+
+def class_of(registry: Registry, config: dict) -> type | None:
+    kind = registry.get(config['type']) if isinstance(config.get('type'), str) else config.get('type')
+    return kind if isinstance(kind, type) else None
+
+
+def pretrained_networks(cfg: Config) -> Iterator[tuple[type[PretrainedNetwork], dict]]:
+    for config in backbone_configs(cfg):
+        if (kind := class_of(MODELS, config)) and issubclass(kind, PretrainedNetwork):
+            yield kind, config
 
 
 def trial_model(cfg: Config) -> Any:

@@ -12,10 +12,9 @@ from mmpretrain.registry import DATASETS, MODELS
 
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets.inspection import with_pipeline
-from mmcaam.models.backbones.pretrained_network import PretrainedNetwork
 from mmcaam.utils.errors import UserError, require_count
 
-from ..checks.trial import blaming, classifier_config
+from ..checks.trial import backbone_configs, blaming, class_of, classifier_config, pretrained_networks
 from ..stage.data import StageData
 from ..stage.plain_view import evaluates, evaluation_config, plain_pipeline
 
@@ -55,7 +54,7 @@ def apply_image_size(cfg: Config, loaders: list[dict]) -> None:
             reader['pipeline'] = _at_size(pipeline, size, tested)
     if 'test_pipeline' in cfg and not evaluates(cfg):
         cfg.test_pipeline = _at_size(cfg.test_pipeline, size, tested)
-    for backbone in _backbones(cfg):
+    for backbone in backbone_configs(cfg):
         if 'img_size' in backbone or _takes(MODELS, backbone, 'img_size'):
             backbone['img_size'] = size
 
@@ -66,9 +65,8 @@ def size_backbone(data: StageData, weights: str | Path | None) -> None:
     A transformer would otherwise stretch its table of positions in every pass, which costs accuracy.
     """
     cfg = data.cfg
-    for backbone in _backbones(cfg):
-        kind = _class_of(MODELS, backbone)
-        if not (kind and issubclass(kind, PretrainedNetwork) and kind.has_size(backbone)):
+    for kind, backbone in pretrained_networks(cfg):
+        if not kind.has_size(backbone):
             continue
         height, width = _input_shape(data)
         if height != width or backbone.get('size') == height:
@@ -103,7 +101,8 @@ def _at_size(pipeline: list, size: int, tested: int | None) -> list:
 
 def _edge(pipeline: list) -> int | None:
     """Return the short edge of a pipeline's result, or None if it keeps its images' scale."""
-    sized = [own for own in pipeline if _name(own) in RESIZES | CROPS]
+    steps = (own['transforms'] if _name(own) == 'KeepInMemory' else [own] for own in pipeline)
+    sized = [own for step in steps for own in step if _name(own) in RESIZES | CROPS]
     if not any(_name(own) in RESIZES for own in sized):
         return None
     sizes = [size for own in sized if (size := own.get(LENGTHS[_name(own)][0]))]
@@ -135,20 +134,8 @@ def _readers(dataset: Any) -> Iterator[dict]:
         yield from _readers(part)
 
 
-def _backbones(cfg: Config) -> Iterator[dict]:
-    """Yield the backbone's config, and those of the networks that it wraps."""
-    part = classifier_config(cfg) if cfg.get('model') else {}
-    while isinstance(part := part.get('backbone'), dict):
-        yield part
-
-
-def _class_of(registry: Registry, config: dict) -> type | None:
-    kind = registry.get(config['type']) if isinstance(config.get('type'), str) else config.get('type')
-    return kind if isinstance(kind, type) else None
-
-
 def _takes(registry: Registry, config: dict, argument: str) -> bool:
-    bases = inspect.getmro(kind) if (kind := _class_of(registry, config)) else ()
+    bases = inspect.getmro(kind) if (kind := class_of(registry, config)) else ()
     return any(argument in inspect.signature(base.__init__).parameters for base in bases)  # type: ignore[misc]
 
 

@@ -35,6 +35,7 @@ from ..stage.tested import Tested
 from .completion import settle_default_term, size_head
 from .expansion import StageConfig, expand_stages
 from .image_size import check_image_size, size_backbone
+from .origins import pin_origins
 from .results import record_of, save_and_test, test_model
 from .trainer import Trainer
 
@@ -60,6 +61,7 @@ class StagedRunner:
         require_packages(cfg.get('visualizer'))
         self._datasets = DatasetCache(cfg.get('check_images', True), cfg.get('classes_by_position', False))
         self._learned: Sequence[str] = ()
+        self._origins: dict[str, str | None] = {}
         start_processes(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}).get('dist_cfg', {}))
 
     @classmethod
@@ -108,7 +110,7 @@ class StagedRunner:
         stage.cfg.merge_from_dict(dict(resume=False, load_from=source, work_dir=str(self.work_dir)))
         with DefaultScope.overwrite_default_scope('mmpretrain'):
             data = self._data(stage, previous_step_file, Tested.read(source))
-            _complete(data, source)
+            self._complete(data, source)
             check_testing(data)
         return self._trainer(data)
 
@@ -148,7 +150,7 @@ class StagedRunner:
         for position, stage in enumerate(self.stages):
             with DefaultScope.overwrite_default_scope('mmpretrain'):
                 data = self._data(stage)
-                _complete(data, checkpoint or before or previous or stage.cfg.get('load_from'))
+                self._complete(data, checkpoint or before or previous or stage.cfg.get('load_from'))
                 if source := {first - 1: before, first: checkpoint}.get(position):
                     check_resumed_classes(data, source)
                 if position < first:
@@ -158,6 +160,13 @@ class StagedRunner:
                     model = check_training(data, model, teacher if stage.is_step else None)
             if stage.is_step:
                 teacher = model
+
+    def _complete(self, data: StageData, weights: str | Path | None) -> None:
+        """Fill in what a config leaves to its data, and to the ``weights`` that the run starts from."""
+        size_head(data)
+        check_image_size(data)
+        pin_origins(data.cfg, weights, self._origins)
+        size_backbone(data, weights)
 
     def _train_stage(self, position: int) -> Any:
         stage = self.stages[position]
@@ -217,12 +226,6 @@ class StagedRunner:
         if paths and is_main_process():
             print_log(f"Moved an earlier run's results to {set_aside(self.work_dir, paths)}.", 'current')
         barrier()
-
-
-def _complete(data: StageData, weights: str | Path | None) -> None:
-    size_head(data)
-    check_image_size(data)
-    size_backbone(data, weights)
 
 
 @contextmanager

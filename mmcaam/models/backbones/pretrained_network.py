@@ -1,6 +1,8 @@
 """Other libraries' networks behind one interface. Each is built from its description, without a download."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +29,7 @@ class PretrainedNetwork(BaseModule):
         own_feature: Give the feature that the library does, after the network's own pooling and final layers.
             Otherwise it is the first token, or the maps' mean, which for many networks is something else.
         amp: Run in bfloat16 on a device that has instructions for it, in training and in use.
+        origin: The repository and commit of the published weights, as ``org/name@commit``. A run fills it in.
 
     Attributes:
         gives_maps_alone: Set for a neck that pools every output.
@@ -35,8 +38,14 @@ class PretrainedNetwork(BaseModule):
     network: Any
     gives_maps_alone = False
 
-    def __init__(self, pretrained: str | None, own_feature: bool = False, amp: bool = False) -> None:
+    def __init__(
+        self, pretrained: str | None, own_feature: bool = False, amp: bool = False, origin: str | None = None
+    ) -> None:
         super().__init__()
+        self.origin = origin
+        # Asked now, since torch.compile cannot trace the question.
+        devices = ['cpu', *['cuda'] * torch.cuda.is_available()]
+        self._bfloat16_devices = tuple(filter(has_bfloat16, devices))
         self.amp = amp
         self.own_feature = own_feature
         self.pretrained = pretrained
@@ -45,6 +54,11 @@ class PretrainedNetwork(BaseModule):
     def has_size(config: dict) -> bool:
         """Whether this config's network is built for one ``size``, which a run sets to its images' edge."""
         return False
+
+    @staticmethod
+    def repository_of(config: dict) -> str | None:
+        """Return the repository on Hugging Face that this config's weights come from, if any."""
+        return None
 
     def published_weights(self, source: str) -> dict[str, Tensor]:
         raise NotImplementedError
@@ -95,12 +109,12 @@ class PretrainedNetwork(BaseModule):
         """Batch norm keeps its statistics, which a few images of a few classes would only spoil."""
         super().train(mode)
         for module in self.modules():
-            if isinstance(module, nn.BatchNorm2d | nn.SyncBatchNorm):
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d | nn.SyncBatchNorm):
                 module.eval()
         return self
 
     def rounds_on(self, device: torch.device) -> bool:
-        return self.amp and has_bfloat16(device.type)
+        return self.amp and device.type in self._bfloat16_devices
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         if self.rounds_on(images.device):
@@ -118,10 +132,14 @@ class PretrainedNetwork(BaseModule):
         return NetworkOutput.of(maps, last[:, 0] if has_token else maps.mean((2, 3)), has_token)
 
     def _rounded_output(self, images: Tensor) -> NetworkOutput:
-        rounded = torch.autocast(images.device.type, torch.bfloat16)
-        output = rounded(self._output)(images)
+        def rounded(function: Callable, inputs: Tensor) -> Any:
+            with torch.autocast(images.device.type, torch.bfloat16):
+                return function(inputs)
+
+        output = rounded(self._output, images)
         maps, feature = (part.float() for part in output)
-        return NetworkOutput.of(maps, feature, output.has_class_token, output.final and rounded(output.final))
+        final = None if output.final is None else partial(rounded, output.final)
+        return NetworkOutput.of(maps, feature, output.has_class_token, final)
 
 
 def is_rounded(backbone: nn.Module) -> bool:

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from mmcaam.structures.features import NetworkOutput
 from mmcaam.utils.errors import UserError, bullet_list, require_count
+from mmcaam.utils.hub import SETTINGS_FILE, at_origin, published_file, split_revision
 
 from .pretrained_network import PretrainedNetwork, as_maps, filled, has_extra_tokens
 
 # transformers would fetch and run code that these name.
 CODE_SETTINGS = ('auto_map', 'implementation', 'quantization_config', 'trust_remote_code')
-SETTINGS_FILE = 'config.json'
 
 
 @MODELS.register_module()
@@ -23,7 +23,8 @@ class TransformersNetwork(PretrainedNetwork):
 
     Args:
         settings: Its ``config.json``, as text. By default that of ``pretrained``, with ``own_feature`` on.
-        pretrained: Also a Hugging Face name, or a folder that ``save_pretrained`` wrote.
+        pretrained: Also a Hugging Face name, which may end in ``@revision``, or a folder that
+            ``save_pretrained`` wrote.
         size: Build it for images of this edge, and resample its table of positions as timm does. Without
             antialiasing, as transformers does it, DINOv2 loses much on small images.
     """
@@ -35,14 +36,15 @@ class TransformersNetwork(PretrainedNetwork):
         own_feature: bool | None = None,
         amp: bool = False,
         size: int | None = None,
+        origin: str | None = None,
     ) -> None:
         from transformers import AutoModel  # Slow to import, and only needed here.
 
-        super().__init__(pretrained, settings is None if own_feature is None else own_feature, amp)
+        super().__init__(pretrained, settings is None if own_feature is None else own_feature, amp, origin)
         if settings is None:
             if pretrained is None:
                 raise UserError('TransformersNetwork needs pretrained: a Hugging Face name, or a folder.')
-            settings = vision_settings(published_file(pretrained, SETTINGS_FILE))
+            settings = vision_settings(published_file(at_origin(pretrained, origin), SETTINGS_FILE))
         self.settings = settings
         config = config_without_code(settings)
         if size is not None:
@@ -59,12 +61,17 @@ class TransformersNetwork(PretrainedNetwork):
         """``settings`` without a size describe a network as it was stored."""
         return bool(config.get('size') or not config.get('settings'))
 
+    @staticmethod
+    def repository_of(config: dict) -> str | None:
+        source = config.get('pretrained')
+        return source if source and not Path(source).exists() and not Path(source).is_absolute() else None
+
     def stored_arguments(self) -> dict[str, Any]:
         return dict(settings=self.settings, own_feature=self.own_feature)
 
     def published_weights(self, source: str) -> dict[str, Tensor]:
         published = config_without_code(self.settings)
-        return load_whole(type(self.network), source, config=published).state_dict()
+        return load_whole(type(self.network), at_origin(source, self.origin), config=published).state_dict()
 
     def at_own_size(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         own = self.network.state_dict()
@@ -115,7 +122,8 @@ def silence_transformers() -> None:
 def load_whole(kind: Any, source: str, **arguments: Any) -> Any:
     """Load a model with one of transformers' classes, and refuse it if weights are missing."""
     silence_transformers()
-    model, report = kind.from_pretrained(source, output_loading_info=True, **arguments)
+    name, revision = split_revision(source)
+    model, report = kind.from_pretrained(name, revision=revision, output_loading_info=True, **arguments)
     _drop_pooler(model)
     weights = model.state_dict()
     # A mask token takes no part in seeing whole images.
@@ -125,16 +133,6 @@ def load_whole(kind: Any, source: str, **arguments: Any) -> Any:
             + bullet_list(missing)
         )
     return model
-
-
-def published_file(source: str, name: str) -> dict:
-    """Read one of a model's JSON files, from its folder or from Hugging Face."""
-    from huggingface_hub import hf_hub_download
-
-    if Path(source).is_dir():
-        file = Path(source, name)
-        return json.loads(file.read_bytes()) if file.exists() or name == SETTINGS_FILE else {}
-    return json.loads(Path(hf_hub_download(source, name)).read_bytes())
 
 
 def vision_settings(published: dict) -> str:
