@@ -10,7 +10,7 @@ import mmcaam
 from folder_support import write_classes
 from mmcaam.models import TransformersNetwork
 from mmcaam.models.text_tower import TextTower, caption
-from support import CONFIGS, metrics, refusal, same_weights, train, weights
+from support import CONFIGS, logs, metrics, on_cpu_only, refusal, same_weights, train, weights
 
 SMALL = """
 _base_ = {base!r}
@@ -101,3 +101,21 @@ def test_lift_starts_at_the_names_and_so_classifies_untrained(config, towers, tm
     names = TextTower(str(towers), 16)([caption(name) for name in ('blue', 'green', 'grey', 'red')])
     torch.testing.assert_close(weights(tmp_path / 'run')['head.layer.weight'], normalize(names))
     assert metrics(tmp_path / 'run')['accuracy/top1'] == 100
+
+
+@on_cpu_only
+@pytest.mark.slow
+def test_fast_compiles_adapters_in_a_network_that_runs_in_bfloat16(config, tmp_path, monkeypatch):
+    monkeypatch.setattr('mmcaam.models.backbones.pretrained_network.has_bfloat16', lambda device: True)
+    monkeypatch.setattr('mmcaam.engine.runners.expansion.has_bfloat16', lambda device: False)
+    path = config('lift_cifar100lt_ir100', TUNED.format(16))
+    options = (
+        'model.backbone.backbone.amp=True',
+        'optim_wrapper.optimizer.fused=True',
+        'train_cfg.max_epochs=1',
+    )
+    train(path, tmp_path / 'fast', *options, 'compile.backend=eager', flags=['--fast'])
+    assert 'uncompiled' not in logs(tmp_path / 'fast')
+    train(path, tmp_path / 'plain', *options, 'default_hooks.frozen_blocks=None')
+    assert weights(tmp_path / 'fast')['backbone.adapter.branches.0.4.weight'].any()
+    assert same_weights(tmp_path / 'fast', tmp_path / 'plain')

@@ -70,6 +70,11 @@ class FrozenBlocksHook(StageHook):
 
     @torch.no_grad()
     def start(self, stage: Stage) -> None:
+        if stage.cfg.get('fast_iterations') and self.crop == 1 and not is_fitted_only(stage.cfg):
+            stage.logger.info(
+                'A compiled iteration cannot read from the disk, so the frozen blocks run in it.'
+            )
+            return
         images = _two_images(stage, stage.data.plain_train)
         for model in filter(None, (stage.model, stage.teacher)):
             with evaluating(model):

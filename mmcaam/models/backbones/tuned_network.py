@@ -1,4 +1,3 @@
-from contextlib import ExitStack
 from typing import Any, Self
 
 import torch
@@ -74,9 +73,11 @@ class TunedNetwork(PretrainedNetwork):
         weights = {
             name: own + changes[own] for name, own in self.network.named_parameters() if own in changes
         }
-        with ExitStack() as hooks:
-            self.adapter.attach(self.adapted, hooks)
+        self.adapter.is_on = True
+        try:
             output = functional_call(self.network, weights, (images,))
+        finally:
+            self.adapter.is_on = False
         if not self.with_original:
             return output
         # The original's channels would let the classifier do without the adapter.

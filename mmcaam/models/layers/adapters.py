@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -19,14 +18,17 @@ UNIT_RANGE = 0.01, 0.2
 
 
 class Adapter(nn.Module):
-    """``TunedNetwork`` builds one with the ``blocks`` that it adapts, which it must not keep as children."""
+    """``TunedNetwork`` builds one with the ``blocks`` that it adapts, which it must not keep as children.
+
+    Attributes:
+        is_on: Whether the pass at hand is an adapted one. Hooks in the blocks must do nothing otherwise.
+    """
+
+    is_on = False
 
     def changes(self, blocks: Sequence[nn.Module]) -> dict[Tensor, Tensor]:
         """Return what to add to some of the blocks' weights."""
         return {}
-
-    def attach(self, blocks: Sequence[nn.Module], hooks: ExitStack) -> None:
-        """Hook into the blocks for one pass."""
 
 
 @MODELS.register_module()
@@ -66,18 +68,21 @@ class AdaptFormer(Adapter):
             first = nn.LayerNorm(channels) if norm else nn.Identity()
             self.branches.append(nn.Sequential(first, down, nn.ReLU(), nn.Dropout(dropout), up))
         self.scales = nn.Parameter(torch.full((len(layers),), float(scale)), requires_grad=learn_scale)
+        self._seen: list[Tensor] = []
+        # Once and for all, since torch.compile cannot trace a hook's registration.
+        for number, (layer, mlp_norm) in enumerate(layers):
+            mlp_norm.register_forward_pre_hook(self._see)
+            layer.register_forward_hook(partial(self._add_branch, number))
 
-    def attach(self, blocks: Sequence[nn.Module], hooks: ExitStack) -> None:
-        for number, (layer, mlp_norm) in enumerate(_transformer_layers(blocks)):
-            seen: list[Tensor] = []
-            hooks.enter_context(
-                mlp_norm.register_forward_pre_hook(lambda _, tokens, own=seen: own.extend(tokens))
-            )
-            hooks.enter_context(layer.register_forward_hook(partial(self._add_branch, number, seen)))
+    def _see(self, mlp_norm: nn.Module, inputs: tuple[Tensor]) -> None:
+        if self.is_on:
+            self._seen.append(inputs[0])
 
-    def _add_branch(self, number: int, seen: list[Tensor], layer: nn.Module, inputs: Any, output: Any) -> Any:
+    def _add_branch(self, number: int, layer: nn.Module, inputs: Any, output: Any) -> Any:
+        if not self.is_on:
+            return output
         tokens, *rest = output if isinstance(output, tuple) else (output,)
-        tokens = tokens + self.scales[number] * self.branches[number](seen.pop()).reshape_as(tokens)
+        tokens = tokens + self.scales[number] * self.branches[number](self._seen.pop()).reshape_as(tokens)
         return (tokens, *rest) if isinstance(output, tuple) else tokens
 
 
