@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 GPU_SPEED_PARTS ?= loops tde
 
-.PHONY: demo gpu-check install lint quick tables test
+.PHONY: demo gpu-check gpu-check-all install lint quick tables test
 
 demo: $(INSTALLED)
 	$(BIN)/mmcaam demo
@@ -24,11 +24,14 @@ lint: $(INSTALLED)
 tables: $(INSTALLED)
 	$(BIN)/python tools/benchmarks/tables.py $(FLAGS)
 
-# The two limits keep it within eight minutes. The benchmark runs even if a test fails.
+# One test compiles, and only one graph. Each further graph takes a minute or two.
 gpu-check: $(INSTALLED)
 	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('error: torch finds no GPU. Use make test.')"
-	timeout --verbose 290 $(BIN)/pytest -m cuda; tests=$$?; \
-	timeout --verbose 170 $(BIN)/python tools/benchmarks/speed.py --parts $(GPU_SPEED_PARTS) && exit $$tests
+	$(BIN)/pytest -m "cuda and not slow" --durations 5
+
+gpu-check-all: gpu-check
+	$(BIN)/pytest -m "cuda and slow" --durations 5
+	$(BIN)/python tools/benchmarks/speed.py --parts $(GPU_SPEED_PARTS)
 
 install: $(INSTALLED)
 

@@ -1,17 +1,18 @@
 """What a network's frozen blocks give its trained ones, kept on disk so that they run once for an image."""
 
-import io
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mmcaam.models.backbones.pretrained_network import PretrainedNetwork, as_maps, is_rounded
 
 from .image_store import ImageStore
+
+# Raise it when entries come to hold something else.
+VERSION = 2
 
 
 class Window(NamedTuple):
@@ -46,7 +47,7 @@ class BlockCache:
         later = network.blocks()[count:]
         others = {weight for block in later for weight in block.state_dict(keep_vars=True).values()}
         weights = (own.detach() for own in network.state_dict(keep_vars=True).values() if own not in others)
-        self.store = ImageStore(file, [repr(network.network), count, is_rounded(network)], weights)
+        self.store = ImageStore(file, [VERSION, repr(network.network), count, is_rounded(network)], weights)
         self.network = network
         self.window: Window | None = None
         self._keys: list[bytes] = []
@@ -71,19 +72,15 @@ class BlockCache:
         self._keys = self.store.keys(images)
         self._found = self.store.read(self._keys)
         self._missing = [row for row, key in enumerate(self._keys) if key not in self._found]
-        return images[self._missing or [0]]
+        return images[self._missing] if self._missing else images[:1]
 
     def _fill_up(self, block: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         computed, *rest = arguments
-        rows = zip(self._missing, computed.detach().half().cpu().numpy(), strict=False)
-        if new := {self._keys[row]: _packed(values) for row, values in rows}:
+        rows = zip(self._missing, computed[: len(self._missing)].detach().half().cpu().numpy(), strict=True)
+        if new := {self._keys[row]: values.tobytes() for row, values in rows}:
             self.store.write(new)
         found = self._found | new
-        whole = torch.from_numpy(np.stack([np.load(io.BytesIO(found[key])) for key in self._keys]))
+        joined = bytearray().join(found[key] for key in self._keys)
+        whole = torch.frombuffer(joined, dtype=torch.half).view(-1, *computed.shape[1:]).to(computed.device)
         layout = torch.channels_last if whole.ndim == 4 and computed.stride(1) == 1 else torch.preserve_format
         return (self.window.of(whole) if self.window else whole).to(computed, memory_format=layout), *rest
-
-
-def _packed(values: np.ndarray) -> bytes:
-    np.save(stream := io.BytesIO(), values)
-    return stream.getvalue()

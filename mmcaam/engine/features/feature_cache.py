@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mmcaam.models import TimmNetwork
 from mmcaam.models.backbones.pretrained_network import is_rounded
 from mmcaam.models.encoding import extract_streams
 from mmcaam.models.parts import whole_state
@@ -21,8 +22,11 @@ class FeatureCache:
     """Stands in for ``extract_streams``, while the model's backbone and neck stay as they are."""
 
     def __init__(self, model: Any, model_cfg: dict) -> None:
-        parts = plain_config([model_cfg['backbone'], model_cfg.get('neck')])
-        description = [VERSION, parts, *['bfloat16'] * is_rounded(model.backbone)]
+        parts = _without_origins(plain_config([model_cfg['backbone'], model_cfg.get('neck')]))
+        looked_up = (
+            own.stored_arguments() for own in model.backbone.modules() if isinstance(own, TimmNetwork)
+        )
+        description = [VERSION, parts, *filter(None, looked_up), *['bfloat16'] * is_rounded(model.backbone)]
         weights = (own for name, own in whole_state(model).items() if name.startswith(('backbone.', 'neck.')))
         self.store = ImageStore(cache_folder() / 'features.sqlite', description, map(Tensor.detach, weights))
 
@@ -39,3 +43,12 @@ class FeatureCache:
             found |= new
         values = torch.frombuffer(bytearray(b''.join(found[key] for key in keys)), dtype=torch.float32)
         return Features(*values.to(inputs.device).view(len(keys), 3, -1).unbind(1))
+
+
+def _without_origins(config: Any) -> Any:
+    """A commit that changes neither settings nor weights changes no feature."""
+    if isinstance(config, list):
+        return list(map(_without_origins, config))
+    if isinstance(config, dict):
+        return {key: _without_origins(value) for key, value in config.items() if key != 'origin'}
+    return config

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from mmengine.dataset import default_collate
+from mmengine.device import get_device
 from mmengine.dist import all_gather_object, get_dist_info
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -18,6 +19,13 @@ from mmcaam.structures import NO_SPLIT, Features
 from mmcaam.utils.progress import with_progress
 
 Extractor = Callable[[Any, Tensor], Features]
+# A pass keeps no activations, so any GPU has room for this many pixels at a time.
+GPU_PIXELS = 64 * 224**2
+
+
+def gpu_batch_size(batch_size: int, image: Tensor) -> int:
+    """Enlarge a batch that suits a CPU's caches. Images that go one at a time may differ in size."""
+    return max(batch_size, min(GPU_PIXELS // image.shape[-2:].numel(), 1024)) if batch_size > 1 else 1
 
 
 @torch.no_grad()
@@ -38,12 +46,17 @@ def extract_features(
         extract: From the model and a batch of its inputs to their features.
     """
     rank, world_size = get_dist_info()
+    if on_gpu := get_device() == 'cuda':
+        first = BatchSource(dataset, default_collate)[BatchRequest([Draw(0, NO_SPLIT)], (0,))]
+        batch_size = gpu_batch_size(batch_size, first['inputs'][0])
     own = torch.arange(len(dataset)).tensor_split(world_size)[rank].tolist()
     draws = [Draw(index, NO_SPLIT) for index in own]
     requests = [BatchRequest(draws[at : at + batch_size], (at,)) for at in range(0, len(own), batch_size)]
     pool = reading_pool()
     source = BatchSource(dataset, default_collate, pool.map if _decodes(dataset) and not num_workers else map)
-    loader = DataLoader(source, batch_size=None, sampler=requests, num_workers=num_workers, collate_fn=dict)
+    loader = DataLoader(
+        source, batch_size=None, sampler=requests, num_workers=num_workers, collate_fn=dict, pin_memory=on_gpu
+    )
     rows = None
     with pool, evaluating(model):
         batches = with_progress(loader, 'Extracting features', len(requests), show=rank == 0)
