@@ -7,5 +7,7 @@ model = dict(
 data_preprocessor = _base_.vit_colours
 train_dataloader = dict(num_workers=8, dataset=dict(pipeline=_base_.vit_train_pipeline))
 test_dataloader = dict(num_workers=8, dataset=dict(pipeline=_base_.vit_test_pipeline))
+incremental = dict(steps=[5] * 20)
+param_scheduler = dict(convert_to_iter_based=False)
 train_cfg = dict(max_epochs=20)
 default_hooks = dict(frozen_blocks=None)

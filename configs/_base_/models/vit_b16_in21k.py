@@ -7,9 +7,14 @@ vit = dict(
     _delete_=True,
 )
 vit_colours = dict(mean=[0, 0, 0], std=[255, 255, 255])
-vit_test_pipeline = [dict(type='Resize', scale=224, interpolation='bicubic'), dict(type='PackInputs')]
+# SimpleCIL's and APER's. RanPAC and FeCAM test on the whole image.
+vit_test_pipeline = [
+    dict(type='Resize', scale=256, interpolation='bicubic', backend='pillow'),
+    dict(type='CenterCrop', crop_size=224),
+    dict(type='PackInputs'),
+]
 vit_train_pipeline = [
-    dict(type='RandomResizedCrop', scale=224, crop_ratio_range=(0.05, 1.0)),
+    dict(type='RandomResizedCrop', scale=224, crop_ratio_range=(0.05, 1.0), backend='pillow'),
     dict(type='RandomFlip', prob=0.5),
     dict(type='PackInputs'),
 ]
