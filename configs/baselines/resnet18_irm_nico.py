@@ -21,7 +21,8 @@ train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
 custom_hooks = [
     dict(
         type='PartitionHook',
-        search=dict(type='GumbelSearch', renewal_decay=(0.4, 0.2)),
+        search=dict(type='GumbelSearch'),
+        renewal_decay=(0.4, 0.2),
         begin=40,
         interval=20,
         h_lr=0.01,

@@ -25,7 +25,8 @@ optim_wrapper = dict(optimizer=dict(lr=1e-3))
 custom_hooks = [
     dict(
         type='PartitionHook',
-        search=dict(type='GumbelSearch', renewal_decay=(0.4, 0.2)),
+        search=dict(type='GumbelSearch'),
+        renewal_decay=(0.4, 0.2),
         begin=40,
         interval=20,
         h_lr=0.01,

@@ -6,6 +6,6 @@ model = dict(
     losses=dict(
         _delete_=True,
         splits=dict(type='SplitRiskTerm', loss_weight=1 / 4),
-        variance=dict(type='WeightVarianceTerm'),
+        variance=dict(type='WeightVarianceTerm', loss_weight=5.7e5),
     ),
 )

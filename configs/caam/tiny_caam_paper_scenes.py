@@ -1,4 +1,4 @@
-# The paper's method on the tiny network: a CBAM first stage, the Gumbel search, renewals and uniform rows.
+# The paper's method with the authors' step, as in resnet18_caam_nico.py, on the tiny network.
 # With two blocks, M is 1. The first stage stays short, so that the images seen are the baseline's.
 _base_ = './tiny_caam_scenes.py'
 
@@ -7,9 +7,23 @@ _base_.stages.plain.model.backbone.pop('caam_blocks')
 stages = dict(plain=dict(model=dict(head=dict(in_channels=48))))
 
 model = dict(
-    neck=dict(type='GlobalAveragePooling'), losses=dict(mixed=dict(rows='uniform')), intervention=None
+    backbone=dict(norm_cfg=dict(type='SplitBN'), gate_momentum=0.01, init_cfg=dict(type='CBAMInit')),
+    neck=dict(type='GlobalAveragePooling'),
+    head=dict(init_cfg=dict(type='Kaiming', layer='LinearLayer', mode='fan_in')),
+    losses=dict(mixed=dict(rows='uniform')),
+    intervention=None,
 )
 train_dataloader = dict(sampler=dict(uniform_share=0.5))
 optim_wrapper = dict(optimizer=dict(lr=0.15))
-# As in the paper: from a fifth of the schedule on, after every tenth.
-custom_hooks = [dict(type='PartitionHook', search=dict(type='GumbelSearch'), begin=6, interval=3)]
+# As on NICO: from a fifth of the schedule on, after every tenth.
+custom_hooks = [
+    dict(
+        type='PartitionHook',
+        search=dict(type='GumbelSearch'),
+        renewal_decay=(0.4, 0.2),
+        begin=6,
+        interval=3,
+        h_lr=0.01,
+        h_milestones=[20],
+    )
+]

@@ -25,7 +25,7 @@ model = dict(
     head=dict(type='InvariantHead', num_splits=4),
     losses=dict(
         splits=dict(type='SplitRiskTerm', loss_weight=1 / 4),
-        variance=dict(type='WeightVarianceTerm'),
+        variance=dict(type='WeightVarianceTerm', loss_weight=5.7e5),
         mixed=dict(type='CrossEntropyTerm', stream='mixed'),
     ),
     intervention=dict(type='ContextSwap', context_area=0),

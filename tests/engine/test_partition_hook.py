@@ -90,7 +90,8 @@ def test_the_gumbel_search_has_another_schedule_at_a_renewal(tmp_path, monkeypat
         return torch.arange(len(labels)) % num_splits
 
     monkeypatch.setattr('mmcaam.engine.strategies.searches.maximise_invariant_loss', search)
-    nico = load_config(CONFIGS / 'caam/resnet18_caam_nico.py').custom_hooks[0].search.to_dict()
-    train(hook_config(tmp_path, search=nico, begin=1), tmp_path / 'run', 'train_cfg.max_epochs=2')
+    nico = load_config(CONFIGS / 'caam/resnet18_caam_nico.py').custom_hooks[0]
+    config = hook_config(tmp_path, search=dict(nico.search), renewal_decay=nico.renewal_decay, begin=1)
+    train(config, tmp_path / 'run', 'train_cfg.max_epochs=2')
     assert schedules[0] == pytest.approx([0.1] * 30 + [0.01] * 70)
     assert schedules[1] == pytest.approx([0.1] * 40 + [0.02] * 60)

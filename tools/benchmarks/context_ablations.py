@@ -1,11 +1,14 @@
-"""Build our CaaM recipe up part by part on ContextScenes, and try it on other networks."""
+"""Take our CaaM recipe or the paper's method apart on the tiny network, or try other networks."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from context_scenes import COLUMNS, METHODS, runs_of
 from runs import (
     AVERAGE_POOLING,
+    NO_CHECKPOINTS,
     NO_CONTEXT_STREAM,
+    NO_VALIDATION,
     RANDOM_PARTITION,
     SWAP,
     Run,
@@ -18,18 +21,48 @@ from runs import (
 FOCUS = ('model.neck.type=FocusedPooling', 'model.backbone.out_indices=(0,1)')
 # With one CaaM block, the causal stream is CBAM's. A single cross-entropy takes CBAM's rate.
 NO_CONFOUNDER = ('model.losses.mixed=None', 'model.head.with_mixed=False', 'optim_wrapper.optimizer.lr=0.2')
+ONE_CLASSIFIER = (
+    'model.losses=None',
+    *(f'model.head.{setting}' for setting in ('_delete_=True', 'type=PlainHead', 'in_channels=48')),
+)
+# A random partition needs no first stage, and trains for its epochs instead.
+AT_RANDOM = (*RANDOM_PARTITION, 'train_cfg.max_epochs=34')
+ON_IMAGENETTE = (
+    *(f'{phase}_dataloader.dataset.type=ImagenetteContexts' for phase in ('train', 'test')),
+    'image_size=32',
+    'data_preprocessor.augments.0.padding=4',
+    'test_evaluator.3.type=BalancedAccuracy',
+    *NO_VALIDATION,
+    *NO_CHECKPOINTS,
+)
+DATA_COLUMNS = {
+    'scenes': COLUMNS['strong'],
+    'imagenette': {
+        'over images': 'accuracy/top1',
+        'over classes': 'accuracy/balanced',
+        'frequent': 'context/frequent',
+        'rare': 'context/rare',
+    },
+}
 NETWORKS = {
     'CBAM': METHODS['CBAM'],
     'CBAM, CaaM neck': 'caam/tiny_caam_neck',
-    'CaaM as in the paper': 'caam/tiny_caam_paper',
     'ViT': 'baselines/tiny_vit',
     'ViT-CaaM': 'caam/tiny_vit_caam',
 }
 
 
-def ablation(args: Namespace) -> dict[str, list[Run]]:
-    cbam, caam = (runs_of(METHODS[name], 'strong', args) for name in ('CBAM', 'CaaM'))
-    focused = varied(runs_of('baselines/tiny_cbam_swap', 'strong', args), 'focused', FOCUS)
+def tiny_runs(stem: str, args: Namespace) -> list[Run]:
+    runs = runs_of(stem, 'strong', args)
+    if args.data == 'scenes':
+        return runs
+    folder = args.out / args.data / stem.rpartition('/')[2]
+    return [replace(run, work_dir=folder / run.work_dir.name, options=ON_IMAGENETTE) for run in runs]
+
+
+def recipe(args: Namespace) -> dict[str, list[Run]]:
+    cbam, caam = (tiny_runs(METHODS[name], args) for name in ('CBAM', 'CaaM'))
+    focused = varied(tiny_runs('baselines/tiny_cbam_swap', args), 'focused', FOCUS)
     return {
         'CBAM': cbam,
         '+ swap': varied(cbam, 'swap', SWAP),
@@ -38,23 +71,46 @@ def ablation(args: Namespace) -> dict[str, list[Run]]:
         '+ context stream': focused,
         '+ invariant loss': varied(caam, 'no confounder', NO_CONFOUNDER),
         '+ confounder stream: CaaM': caam,
-        'CaaM, random partition': varied(caam, 'random', (*RANDOM_PARTITION, 'train_cfg.max_epochs=34')),
+        'CaaM, random partition': varied(caam, 'random', AT_RANDOM),
+        'CaaM, statistics by split': varied(caam, 'by split', ('model.backbone.norm_cfg.type=SplitBN',)),
     }
 
 
+def paper(args: Namespace) -> dict[str, list[Run]]:
+    whole = tiny_runs('caam/tiny_caam_paper', args)
+    pooled = varied(whole, 'paper pooled', ('model.backbone.norm_cfg.type=BN',))
+    one_stream = varied(
+        pooled, 'paper one stream', (*NO_CONFOUNDER, 'train_dataloader.sampler.uniform_share=0')
+    )
+    return {
+        "The paper's method": whole,
+        '− statistics by split': pooled,
+        '− confounder stream': one_stream,
+        '− invariant loss': varied(one_stream, 'paper one classifier', ONE_CLASSIFIER),
+        '− sampler: CBAM': tiny_runs(METHODS['CBAM'], args),
+        "The paper's method, random partition": varied(whole, 'paper random', AT_RANDOM),
+        "The paper's method, our search": varied(
+            whole, 'paper ranked', ('custom_hooks.0.search.type=RankedSearch',)
+        ),
+    }
+
+
+def networks(args: Namespace) -> dict[str, list[Run]]:
+    return {row: tiny_runs(stem, args) for row, stem in NETWORKS.items()}
+
+
 def main() -> None:
+    tables = {table.__name__: table for table in (recipe, paper, networks)}
     parser = run_parser(__doc__, 'context_scenes')
-    parser.add_argument('--networks', action='store_true', help='the other networks, not the parts')
+    parser.add_argument('table', choices=tables)
+    parser.add_argument('--data', choices=DATA_COLUMNS, default='scenes')
+    parser.add_argument('--rows', nargs='+', help='only these rows')
     args = parser.parse_args()
-    if args.networks:
-        name, rows = (
-            'context_networks',
-            {row: runs_of(stem, 'strong', args) for row, stem in NETWORKS.items()},
-        )
-    else:
-        name, rows = 'context_ablations', ablation(args)
+    rows = tables[args.table](args)
+    rows = {name: rows[name] for name in args.rows or rows}
     finish_all(rows.values(), args.jobs)
-    report_runs(name, rows, COLUMNS['strong'], '34 epochs', args)
+    name = f'context_{args.table}_{args.data}'
+    report_runs(name, rows, DATA_COLUMNS[args.data], '34 epochs', args, in_part=bool(args.rows))
 
 
 if __name__ == '__main__':

@@ -7,6 +7,7 @@ from runs import (
     AVERAGE_POOLING,
     NO_CHECKPOINTS,
     NO_CONTEXT_STREAM,
+    NO_VALIDATION,
     ON_VALIDATION,
     RANDOM_PARTITION,
     SWAP,
@@ -49,7 +50,7 @@ TABLES = {
 
 def runs_of(stem: str, data: str, args: Namespace) -> list[Run]:
     # The last epoch's validation would choose nothing.
-    options = (*NO_CHECKPOINTS, *(f'val_{key}=None' for key in ('dataloader', 'cfg', 'evaluator')))
+    options = (*NO_CHECKPOINTS, *NO_VALIDATION)
     folder = args.out / data / stem.rpartition('/')[2]
     return [Run(f'{stem}_{data}.py', folder / f'seed_{seed}', seed, options, args.amp) for seed in args.seeds]
 

@@ -9,7 +9,7 @@ from runs import NO_CHECKPOINTS, ON_VALIDATION, Run, run_parser
 
 DIVERGED = 0.0
 PENALTY = ('model.losses.penalty.loss_weight', (0.1, 1, 10, 100))
-VARIANCE = ('model.losses.variance.loss_weight', (5e2, 5e3, 5e4, 5e5))
+VARIANCE = ('model.losses.variance.loss_weight', (5.7e4, 5.7e5, 5.7e6, 5.7e7))
 EVENNESS = ('custom_hooks.0.weighting.evenness', (0.01, 0.1, 1, 10))
 RATE = ('optim_wrapper.optimizer.lr', (0.05, 0.1, 0.2, 0.4))
 VIT_RATE = ('optim_wrapper.optimizer.lr', (1e-3, 3e-3, 1e-2, 3e-2))

@@ -30,7 +30,7 @@ METRICS = {
 # Each record's data set, and the metric that one of its columns holds.
 SOURCES = {
     'context_scenes': ('ContextScenes', TOP1, 'strong bias'),
-    'context_networks': ('ContextScenes', TOP1, 'strong bias'),
+    'context_networks_scenes': ('ContextScenes', TOP1, 'strong bias'),
     'long_tail': ('CIFAR-100-LT', TOP1, 'all'),
     'incremental': ('CIFAR-100', AVERAGE, 'average'),
     'incremental_budgets': ('CIFAR-100', AVERAGE, 'average'),

@@ -23,6 +23,7 @@ from mmcaam.engine.run_directory import is_finished
 
 CONFIGS = ROOT / 'configs'
 NO_CHECKPOINTS = ('default_hooks.checkpoint.interval=-1', 'default_hooks.checkpoint.save_last=False')
+NO_VALIDATION = tuple(f'val_{key}=None' for key in ('dataloader', 'cfg', 'evaluator'))
 # The finished model is then scored on the validation set, and no test image is read.
 ON_VALIDATION = 'test_dataloader.dataset.split=val'
 SWAP = ('model.intervention.type=ContextSwap', 'model.intervention.context_area=0')

@@ -24,7 +24,7 @@ from ..stage.context import Stage
 from ..stage.data import StageData
 from ..stage.plain_view import pipeline_gives_bgr
 from ..stage.plan import StagePlan
-from ..strategies.searches import Evidence, PartitionSearch
+from ..strategies.searches import RATE_DECAY, Evidence, PartitionSearch
 from .sampler_hook import SamplerHook
 
 SHEET_ROWS, SHEET_COLUMNS = 8, 16
@@ -47,6 +47,8 @@ class PartitionHook(SamplerHook):
         h_lr, h_milestones: h's learning rate, and the epochs of its fit after which that falls to a tenth.
         held_out: Give the search each image's logits from a fit without it, on the same features. The
             previous stage then needs no training, if its backbone is pretrained.
+        renewal_decay: At a renewal, the share of a ``GumbelSearch``'s epochs after which its rate falls, and
+            the factor. The first search has the default.
     """
 
     checkpoint_key = 'partition'
@@ -60,6 +62,7 @@ class PartitionHook(SamplerHook):
         h_lr: float = 0.1,
         h_milestones: Sequence[int] = (),
         held_out: bool = False,
+        renewal_decay: tuple[float, float] = RATE_DECAY,
     ) -> None:
         super().__init__(begin, interval)
         if begin is None and reboot:
@@ -70,6 +73,7 @@ class PartitionHook(SamplerHook):
         self.search: PartitionSearch = TASK_UTILS.build(search or DEFAULT_SEARCH)
         self.reboot = reboot
         self.held_out = held_out
+        self.renewal_decay = renewal_decay
         self.h_lr, self.h_milestones = h_lr, h_milestones
 
     def check(self, plan: StagePlan) -> None:
@@ -108,7 +112,8 @@ class PartitionHook(SamplerHook):
         if is_main_process():
             generator = stage.generator(PARTITION, stage.epoch)
             evidence, groups = self._evidence(stage.data), stage.data.train_contexts[1]
-            evidence.is_renewal = renewal
+            if renewal:
+                evidence.rate_decay = self.renewal_decay
             if features is not None:
                 evidence.logits = self._logits(model, features, evidence.labels, renewal, generator)
             splits = self.search(evidence, sampler.num_splits, generator)

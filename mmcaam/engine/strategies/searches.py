@@ -13,7 +13,7 @@ from mmcaam.causal.partition import cut_by_rarity, cut_by_shares, cut_evenly
 from mmcaam.datasets.context_groups import cell_numbers
 from mmcaam.utils.errors import UserError, require_count, require_range
 
-FIRST_DECAY = (0.3, 0.1)
+RATE_DECAY = (0.3, 0.1)
 
 
 @dataclass
@@ -24,13 +24,13 @@ class Evidence:
         labels: Classes (N,).
         logits: A biased classifier's logits (N, K), if the search has ``needs_logits``.
         contexts: Context numbers (N,), if the search has ``needs_contexts``.
-        is_renewal: Whether training has begun, on an earlier partition.
+        rate_decay: For a search by gradient steps: after which share of them its rate falls, and the factor.
     """
 
     labels: Tensor
     logits: Tensor | None = None
     contexts: Tensor | None = None
-    is_renewal: bool = False
+    rate_decay: tuple[float, float] = RATE_DECAY
 
 
 class PartitionSearch(ABC):
@@ -49,22 +49,12 @@ class PartitionSearch(ABC):
 
 @TASK_UTILS.register_module()
 class GumbelSearch(PartitionSearch):
-    """The paper's maxi-game (equation 7), on cached logits. The defaults are the authors' settings.
-
-    Args:
-        renewal_decay: At a renewal, the share of the epochs after which the rate falls, and the factor.
-            The first search has the default's.
-    """
+    """The paper's maxi-game (equation 7), on cached logits. The defaults are the authors' settings."""
 
     needs_logits = True
 
     def __init__(
-        self,
-        epochs: int = 100,
-        batch_size: int = 128,
-        lr: float = 0.1,
-        penalty_weight: float = 1e6,
-        renewal_decay: tuple[float, float] = FIRST_DECAY,
+        self, epochs: int = 100, batch_size: int = 128, lr: float = 0.1, penalty_weight: float = 1e6
     ) -> None:
         require_count('epochs of GumbelSearch', epochs)
         require_count('batch_size of GumbelSearch', batch_size)
@@ -72,11 +62,10 @@ class GumbelSearch(PartitionSearch):
         self.batch_size = batch_size
         self.lr = lr
         self.penalty_weight = penalty_weight
-        self.renewal_decay = renewal_decay
 
     def __call__(self, evidence: Evidence, num_splits: int, generator: torch.Generator) -> Tensor:
         assert evidence.logits is not None
-        share, factor = self.renewal_decay if evidence.is_renewal else FIRST_DECAY
+        share, factor = evidence.rate_decay
         rates = [self.lr * (1 if epoch < share * self.epochs else factor) for epoch in range(self.epochs)]
         settings = rates, self.batch_size, self.penalty_weight
         return maximise_invariant_loss(evidence.logits, evidence.labels, num_splits, generator, *settings)

@@ -1,0 +1,5 @@
+_base_ = 'resnet18_caam_paper_imagenette.py'
+
+train_dataloader = dict(dataset=dict(bias='mild'))
+val_dataloader = dict(dataset=dict(bias='mild'))
+test_dataloader = dict(dataset=dict(bias='mild'))
