@@ -13,5 +13,8 @@ importlib.import_module('mmcaam.compat.config_paths').find_shipped_bases()
 importlib.import_module('mmcaam.compat.model_hub').list_shipped_models()
 
 for package in ('datasets', 'models', 'evaluation', 'engine'):
-    importlib.import_module(f'mmcaam.{package}')
+    module = importlib.import_module(f'mmcaam.{package}')
+    # Some load their parts on first use.
+    for name in module.__all__:
+        getattr(module, name)
 importlib.import_module('mmcaam.engine.inferencer').teach_inferencer()

@@ -46,7 +46,8 @@ def evaluate(
     """
     out = check_folder(out, (METRICS_FILE, REPORT_FILE, MODEL_FILE))
     reading = Reading(images, path_column, label_column, encoding, group_by)
-    pictures, predictor = evaluation_pictures(data, 'test', reading), Predictor.load(model)
+    predictor = Predictor.load(model)
+    pictures = evaluation_pictures(data, 'test', reading, predictor.file.classes)
     labels = {class_key(name): label for label, name in enumerate(predictor.file.classes)}
     known = [picture for picture in pictures if class_key(picture.label) in labels]
     if not known:

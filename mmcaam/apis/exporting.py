@@ -31,7 +31,7 @@ def export(model: str | Path, out: str | Path) -> Path:
     try:
         program = export_quietly(
             graph,
-            (_noise(2, 300, 400),),
+            (_noise(graph, 2, 300, 400),),
             input_names=['images'],
             output_names=['scores'],
             dynamic_shapes=[{0: free, 1: free, 2: free}],
@@ -42,6 +42,8 @@ def export(model: str | Path, out: str | Path) -> Path:
             f'{model} has a part that torch cannot export: {cause}\nUse mmcaam predict, or another backbone.'
         ) from error
     program.model.metadata_props['classes'] = json.dumps(graph.predictor.file.classes)
+    if graph.value_range:
+        program.model.metadata_props['value_range'] = json.dumps(graph.value_range)
     with writing_to(out.parent), TemporaryDirectory(prefix=f'.{out.name}.', dir=out.parent) as folder:
         partial = Path(folder, out.name)
         weights = save_program(program, partial)
@@ -53,20 +55,28 @@ def export(model: str | Path, out: str | Path) -> Path:
             commit(weights, out.with_name(weights.name))
             tell(f'The weights are too large for one ONNX file. Keep {weights.name} beside {out.name}.')
         out = commit(partial, out)
+    if graph.value_range:
+        tell(
+            "The model is from images of more than 8 bits. Give the export the files' own values, as float32."
+        )
     if any(transform['type'] != 'SmoothResize' for transform in graph.view.transforms):
         tell("The export resizes without rounding, so its scores can differ slightly from the model's tests.")
     return out
 
 
-def _noise(*shape: int) -> torch.Tensor:
-    return torch.randint(256, (*shape, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+def _noise(graph: ImageGraph, *shape: int) -> torch.Tensor:
+    levels = torch.randint(256, (*shape, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    if not graph.value_range:
+        return levels
+    black, white = graph.value_range
+    return torch.linspace(black, white, 256)[levels.long()]
 
 
 def _require_agreement(path: Path, graph: ImageGraph) -> None:
     import onnxruntime  # Slow to import, and only needed here.
 
     session = onnxruntime.InferenceSession(str(path), providers=['CPUExecutionProvider'])
-    for images in (_noise(1, 531, 377), _noise(3, 20, 27)):
+    for images in (_noise(graph, 1, 531, 377), _noise(graph, 3, 20, 27)):
         (scores,) = session.run(None, {'images': images.numpy()})
         if not (gap := (torch.from_numpy(scores) - graph(images)).abs().max()) <= TOLERANCE:
             raise UserError(

@@ -115,9 +115,8 @@ def extend(
     if data is None:
         intake = Intake(list(file.classes), dict(train=[], use=[]))
     else:
-        intake = take_in(
-            data, val, file.classes, Reading(images, path_column, label_column, encoding, group_by), out
-        )
+        reading = Reading(images, path_column, label_column, encoding, group_by)
+        intake = take_in(data, val, file.classes, reading, out, file)
     add_described(intake, file, describe)
     recipe.prior_for(intake.classes)
     given = {sample.label for sample in intake.parts['train']}

@@ -6,6 +6,7 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mmcaam.datasets.depth import scaling
 from mmcaam.datasets.transforms.preprocessing import Preprocessing
 from mmcaam.datasets.transforms.resizing import central_part
 from mmcaam.models.backbones.pretrained_network import PretrainedNetwork
@@ -23,6 +24,10 @@ class ImageGraph(nn.Module):
     """From RGB bytes (N, H, W, 3) of any size to calibrated scores (N, K).
 
     It takes a pipeline that resizes and then crops the middle, and refuses one that it cannot match.
+
+    Attributes:
+        value_range: The model's scale, if no decoder would give its bytes. It then takes the files' own
+            values, as floats.
     """
 
     def __init__(self, predictor: Predictor) -> None:
@@ -32,6 +37,8 @@ class ImageGraph(nn.Module):
             # ONNX Runtime lacks most operators in bfloat16.
             network.amp = False
         self.view = predictor.preprocessing
+        own = self.view.value_range
+        self.value_range = None if not own or isinstance(own, str) or tuple(own) == (0, 65535) else tuple(own)
         self.is_grey = self.view(_pattern(64, 64)).shape[0] == 1
         resizes = [own for own in self.view.transforms if 'Resize' in own['type']]
         self.resize = resizes[0] if resizes else {}
@@ -43,6 +50,10 @@ class ImageGraph(nn.Module):
         self._require_same_pixels()
 
     def forward(self, images: Tensor) -> Tensor:
+        if self.value_range:
+            factor, rounds = scaling(*self.value_range)
+            levels = ((images - self.value_range[0]) * factor).clamp(0, 255)
+            images = levels.round() if rounds else levels.floor()
         return self.predictor.scores(self.model(self.inputs(images)))
 
     def inputs(self, images: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """From a user's folder or list to checked images, each on one side of the split."""
 
+import base64
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -15,16 +16,22 @@ from mmcaam.datasets.collections.collection import (
     read_collection,
 )
 from mmcaam.datasets.collections.groups import group_number
+from mmcaam.datasets.collections.limits import require_trainable
+from mmcaam.datasets.collections.looks import Look
 from mmcaam.datasets.collections.picture import spellings
 from mmcaam.datasets.collections.reading import Reading
 from mmcaam.datasets.collections.survey import survey_images
+from mmcaam.datasets.depth import ValueRange
 from mmcaam.datasets.paths import user_path
+from mmcaam.datasets.transforms.preprocessing import Preprocessing
+from mmcaam.datasets.value_ranges import choose_range, described, require_within_range
+from mmcaam.structures.model_file import ModelFile
+from mmcaam.structures.seen_images import SeenImages
 from mmcaam.utils.errors import UserError, bullet_list
 
+from .guesses import without_overruling
 from .messages import MAX_LISTED, counted, tell, tell_skipped
 
-MAX_CLASSES = 5000
-MAX_IMAGES_TIMES_CLASSES = 500_000_000
 MAX_CLASSES_SHOWN = 100
 LIST_ADVICE = 'Give --images the folder that its paths start from, or --path-column the column that has them'
 
@@ -46,12 +53,16 @@ class Intake:
     Attributes:
         skipped: A line for each image that was left out, with the reason.
         descriptions: Some classes' descriptions, by their name.
+        value_range: The one scale of the images that have more than 8 bits.
+        looks: What the memory keeps of each file, to know it again.
     """
 
     classes: list[str]
     parts: dict[str, list[Sample]]
     skipped: list[str] = field(default_factory=list)
     descriptions: dict[str, str] = field(default_factory=dict)
+    value_range: ValueRange = None
+    looks: dict[Path, Look] = field(default_factory=dict)
 
     @property
     def states_contexts(self) -> bool:
@@ -70,6 +81,8 @@ class Intake:
                 context=context or None,
                 identity=identity,
                 group=group,
+                digest=self.looks[path].digest,
+                look=base64.b64encode(self.looks[path].sketch).decode(),
             )
             for path, label, context, identity, group in self.parts[part]
         ]
@@ -88,15 +101,17 @@ class Intake:
         return replace(self, parts=self.parts | parts)
 
 
-def evaluation_pictures(source: str | Path, preferred: str, reading: Reading | None = None) -> list[Picture]:
+def evaluation_pictures(
+    source: str | Path, preferred: str, reading: Reading | None = None, known: Sequence[str] = ()
+) -> list[Picture]:
     """Return the ``preferred`` part of the data, or else the part that is least likely to be trained on."""
     reading = reading or Reading()
     reading.require_list(source)
-    return _part_to_measure(_read(source, reading), preferred)
+    return _part_to_measure(_read(source, reading, known), preferred)
 
 
-def _read(source: str | Path, reading: Reading, out: Path | None = None) -> Collection:
-    collection = read_collection(user_path(source), reading, out)
+def _read(source: str | Path, reading: Reading, known: Sequence[str], out: Path | None = None) -> Collection:
+    collection = read_collection(user_path(source), reading, out, known)
     if collection.passed_over:
         tell(f'Passed over in {source}:\n{bullet_list(collection.passed_over, MAX_LISTED)}')
     return collection
@@ -112,33 +127,47 @@ def take_in(
     known_classes: Sequence[str],
     reading: Reading | None = None,
     out: Path | None = None,
+    previous: ModelFile | None = None,
 ) -> Intake:
-    """Read and check the images. Classes that are not known come after those that are."""
+    """Read and check the images. Classes that are not known come after those that are.
+
+    Args:
+        previous: The model that is continued. The images get its scale, and its identities.
+    """
     reading = reading or Reading()
     reading.require_list(*filter(None, (data, val)))
-    pictures = _read(data, reading, out)
-    pictures['use'] = _part_to_measure(_read(val, reading, out), 'val') if val else []
+    pictures = _read(data, reading, known_classes, out)
     listed = class_names(pictures['train'], known_classes)
+    pictures['use'] = _part_to_measure(_read(val, reading, [*listed.values()], out), 'val') if val else []
     _check_classes(data, list(listed.values()))
-    if (count := len(pictures['train'])) * len(listed) > MAX_IMAGES_TIMES_CLASSES:
-        raise UserError(
-            f'{data} has {count:,} training images in {len(listed):,} classes. With so many classes the '
-            f'limit is {MAX_IMAGES_TIMES_CLASSES // len(listed):,} images. Use fewer, or train from a config.'
-        )
+    require_trainable(data, len(pictures['train']), len(listed))
     _tell_classes(pictures['train'], listed, len(known_classes))
-    faults, identities = survey_images([picture.path for part in pictures.values() for picture in part])
+    value_range, seen = _value_range(pictures, previous), _seen_by(previous)
+    paths = [picture.path for part in pictures.values() for picture in part]
+    faults, identities, looks = survey_images(paths, value_range, _identities_by_look(seen) if seen else None)
     tell_skipped(faults.values())
     readable = [picture for picture in pictures['train'] if picture.path in identities]
     if not readable:
         advice = 'Check its files' if user_path(data).is_dir() else LIST_ADVICE
         raise UserError(f'{data} has no training image that can be read. {advice}.')
+    if previous and pictures.guesses:
+        pictures['train'] = readable = without_overruling(
+            readable, pictures.guesses, identities, previous, seen
+        )
+        if not readable:
+            raise UserError(
+                f'{data} has nothing but guesses against the labels of folders. Give those folders.'
+            )
     names = class_names(readable, known_classes)
     if lost := [name for key, name in listed.items() if key not in names]:
         tell(f'Left out these classes, which have no readable image:\n{bullet_list(lost, MAX_LISTED)}')
     _check_classes(data, list(names.values()))
 
-    intake = Intake(list(names.values()), {}, [*faults.values(), *pictures.passed_over])
+    intake = Intake(
+        list(names.values()), {}, [*faults.values(), *pictures.passed_over], {}, value_range, looks
+    )
     labels, trained = {key: label for label, key in enumerate(names)}, {identities[p.path] for p in readable}
+    trained |= set(seen.identities.tolist() if seen else ())
     for part, members in pictures.items():
         intake.parts[part], left_out = [], []
         for path, label, context, group in (member for member in members if member.path in identities):
@@ -158,6 +187,28 @@ def take_in(
         raise UserError(f'No image of --val {val} is left. Give new images of the same classes.')
     _tell_groups(intake, reading.group_by)
     return intake
+
+
+def _value_range(pictures: Collection, previous: ModelFile | None) -> ValueRange:
+    """Return the model's scale, else one for the training images, else one for the others."""
+    training, every = (
+        [own.path for part in parts for own in part] for parts in ([pictures['train']], pictures.values())
+    )
+    if stored := previous and Preprocessing(**previous.preprocessing).value_range:
+        require_within_range(training, stored)
+        return stored
+    if chosen := choose_range(training) or choose_range(set(every) - set(training)):
+        tell(described(chosen))
+    return chosen
+
+
+def _seen_by(file: ModelFile | None) -> SeenImages | None:
+    return SeenImages.of_content(file.memory['content']) if file and file.probe and file.memory else None
+
+
+def _identities_by_look(seen: SeenImages) -> dict[Look, int]:
+    looks = map(Look, seen.digests.tolist(), map(bytes, seen.looks.numpy()))
+    return dict(zip(looks, seen.identities.tolist(), strict=True))
 
 
 def _tell_classes(pictures: Sequence[Picture], names: dict[str, str], known: int) -> None:
@@ -207,8 +258,4 @@ def _check_classes(data: str | Path, classes: Sequence[str]) -> None:
         raise UserError(
             f'{data} has training images of {found}, and a classifier needs two or more.\n'
             'Give the folder that directly holds a folder for each class, or add a class.'
-        )
-    if len(classes) > MAX_CLASSES:
-        raise UserError(
-            f'{data} gives {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. Merge some.'
         )

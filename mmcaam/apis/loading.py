@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from mmcaam.datasets.depth import ValueRange
 from mmcaam.datasets.images import pixels_of, reading_pool
 from mmcaam.datasets.paths import user_path
 from mmcaam.datasets.transforms.preprocessing import Source
@@ -60,7 +61,7 @@ class Model:
 
     def _read(self, position: int, image: Any) -> tuple[Path | None, Tensor]:
         try:
-            source = _source(image)
+            source = _source(image, self._predictor.preprocessing.value_range)
             return source if isinstance(source, Path) else None, self._predictor.preprocessing(source)
         except UserError as error:
             raise UserError(f'Image {position} cannot be read: {error}') from error
@@ -80,11 +81,11 @@ def _one_by_one(images: Any) -> Iterable[Any]:
     )
 
 
-def _source(image: Any) -> Source:
+def _source(image: Any, value_range: ValueRange) -> Source:
     if isinstance(image, str | os.PathLike):
         return user_path(os.fspath(image))
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
     if isinstance(image, Image.Image | np.ndarray | Tensor):
-        return pixels_of(image.numpy(force=True) if isinstance(image, Tensor) else image)
+        return pixels_of(image.numpy(force=True) if isinstance(image, Tensor) else image, value_range)
     raise UserError(f'it is a {type(image).__name__}. Give a path, bytes, a PIL image or an array.')

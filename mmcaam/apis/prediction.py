@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mmcaam.datasets.paths import user_path
-from mmcaam.datasets.readers.image_folder import images_below
+from mmcaam.datasets.walking import images_below
 from mmcaam.models.attention import attention_maps
 from mmcaam.utils.errors import UserError, bullet_list
 from mmcaam.utils.writer import write_output
@@ -61,7 +61,6 @@ def predict(
             assert path is not None
             labels.setdefault(path, label)
         sort_images(labels, predictor.file.classes, sort_into)
-        tell(f'Sorted {counted(len(labels), "image")} into {sort_into}')
     return predictions
 
 

@@ -75,7 +75,7 @@ class Predictor:
         """Return what the model sees of a file as RGB bytes, in the image's proportions if it sees all."""
         if not self.preprocessing.shows_whole:
             return as_picture(picture, is_bgr=self.preprocessing.loads_bgr)
-        image = Image.fromarray(read_image(path, SHOWN_EDGE))
+        image = Image.fromarray(read_image(path, SHOWN_EDGE, self.preprocessing.value_range))
         image.thumbnail((SHOWN_EDGE, SHOWN_EDGE))
         return np.array(image)
 

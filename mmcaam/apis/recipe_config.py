@@ -5,6 +5,7 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
+from mmcaam.datasets.depth import ValueRange
 from mmcaam.datasets.transforms.resizing import decoding_edge
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.files import write_text_atomically
@@ -33,7 +34,7 @@ def train(job: Job, intake: Intake, validation: str | None, resume: bool) -> Non
 
 def write_run(job: Job, intake: Intake, validation: str | None) -> None:
     job = replace(job, validates=bool(validation))
-    files = {TRAIN_LIST: intake.annotations('train'), CONFIG_FILE: _config_text(job)}
+    files = {TRAIN_LIST: intake.annotations('train'), CONFIG_FILE: _config_text(job, intake.value_range)}
     write_unless_different(
         job.out, files | ({VAL_LIST: intake.annotations(validation)} if validation else {})
     )
@@ -57,9 +58,9 @@ def _placeless(text: str) -> list[str]:
     return [line for line in text.splitlines() if not line.startswith(FOLDER_VARIABLE)]
 
 
-def _config_text(job: Job) -> str:
+def _config_text(job: Job, value_range: ValueRange) -> str:
     """Return the config's source. The user's class names stay out of it, and are in the lists."""
-    settings = _common(job)
+    settings = _common(job, value_range)
     (add_dde_step if job.keeps_images else _add_probe)(job, settings)
     name = 'fine_tuned' if job.keeps_images else 'tuned_blocks' if job.tunes else 'frozen'
     base = f'mmcaam::_base_/recipes/{name}.py'
@@ -77,9 +78,10 @@ def stored_recipe(job: Job) -> dict[str, Any]:
     return {key: value for key, value in stored.items() if value or key != 'text_tower'}
 
 
-def _common(job: Job) -> dict[str, Any]:
+def _common(job: Job, value_range: ValueRange) -> dict[str, Any]:
     backbone = job.backbone
-    load = dict(type='LoadRGBImage', min_edge=decoding_edge(backbone.size))
+    load: dict[str, Any] = dict(type='LoadRGBImage', min_edge=decoding_edge(backbone.size))
+    load |= dict(value_range=value_range) if value_range else {}
     pipeline = [load, dict(type='SmoothResize', size=backbone.size), dict(type='PackInputs')]
 
     def loader(name: str) -> dict:

@@ -11,6 +11,7 @@ from mmcaam.engine.run_directory import FINDINGS_FILE, MODEL_FILE
 from mmcaam.models.parts import whole_state
 from mmcaam.structures.memory_file import MEMORY_FILE, memory_digest
 from mmcaam.structures.model_file import ModelFile, plain_config, require_registered_modules
+from mmcaam.structures.seen_images import SeenImages
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.seeding import REFIT, derive_seed
 
@@ -28,6 +29,7 @@ def refit_kept(job: Job, intake: Intake) -> None:
     file, parts = job.previous.file.for_inference(), probe_settings(job)
     rows = kept_rows(file)
     assert rows is not None
+    assert file.memory is not None
     head = dict(type='PlainHead', num_classes=len(job.classes)) | parts['head']
     config = plain_config(file.model) | dict(neck=file.model['neck'] | parts['neck'], head=head)
     require_registered_modules(config)
@@ -43,6 +45,7 @@ def refit_kept(job: Job, intake: Intake) -> None:
         model, rows, Classes(job.classes, counts, intake.class_texts), generator
     )
     kept = vars(rows.sample(job.recipe.kept, generator))
+    kept |= SeenImages.of_content(file.memory['content']).content()
     refitted = ModelFile(
         config,
         job.classes,

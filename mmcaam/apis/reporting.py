@@ -85,7 +85,9 @@ def publish(
     )
     with writing_to(out):
         write_metrics(out, metrics)
-    page = write_output(out / REPORT_FILE, render_report(report).encode())
+    page = write_output(
+        out / REPORT_FILE, render_report(report, predictor.preprocessing.value_range).encode()
+    )
     print(*report.summary, *caveats, sep='\n', flush=True)
     if report.ties:
         tell(f'Photograph these classes in other contexts next:\n{bullet_list(report.ties)}')

@@ -1,36 +1,108 @@
 """``predict --sort-into``: a copy of each image in a folder for its label."""
 
-import filecmp
 import itertools
+import os
 import shutil
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pathvalidate import sanitize_filename
 
 from mmcaam.datasets.collections.collection import class_key
-from mmcaam.datasets.collections.folders import UNLABELLED_FOLDER
+from mmcaam.datasets.collections.sorted_copies import (
+    RECORD_FILE,
+    UNLABELLED_FOLDER,
+    SortedCopy,
+    add_to_record,
+    content_digest,
+    read_record,
+)
 from mmcaam.datasets.paths import is_litter
+from mmcaam.datasets.walking import images_below
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.progress import with_progress
 
+from .messages import counted, tell
+
 # In bytes. Most file systems allow 255, and a number may be added.
 LONGEST_NAME = 200
+PARTIAL_FILE = '.copy.partial'
 
 
 def sort_images(labels: Mapping[Path, str | None], classes: Sequence[str], out: Path) -> None:
-    """Copy each image, but for those that an earlier call has. A name that is taken gets a number."""
-    folders, numbers = _folder_names(classes), dict[tuple[Path, str], int]()
+    """Copy each image that no earlier call has, so that what a person moved or deleted stays so."""
+    folders, sorter, left = _folder_names(classes), _Sorter(out), 0
     for path, label in with_progress(labels.items(), 'Copying', len(labels)):
-        folder = out / folders[label]
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            numbers[folder, path.name] = _copy(path, folder, numbers.get((folder, path.name), 0) + 1)
+            left += not sorter.sort(path, label, folders[label])
         except OSError as error:
             raise UserError(
-                f'{path} cannot be copied into {folder}: {error.strerror}.\n'
+                f'{path} cannot be copied into {out / folders[label]}: {error.strerror}.\n'
                 'Put that right and repeat the command, or give another --sort-into.'
             ) from error
+    before = f' {left:,} had been sorted there before, and stay as you left them.' if left else ''
+    tell(f'Sorted {counted(len(labels) - left, "image")} into {out}.{before}')
+
+
+class _Sorter:
+    """Knows what ``out`` holds, and by its record what it once held."""
+
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self.present: dict[int, list[Path]] = defaultdict(list)
+        for path in filter(Path.is_file, images_below(out) if out.is_dir() else ()):
+            self.present[path.stat().st_size].append(path)
+        if not self.present:
+            # Whoever empties the folder wants to start again.
+            (out / RECORD_FILE).unlink(missing_ok=True)
+        self.record = {copy.key: copy for copy in read_record(out)}
+        self._by_digest: dict[int, dict[str, Path]] = {}
+        self._numbers: dict[tuple[str, str], int] = {}
+
+    def sort(self, path: Path, label: str | None, folder: str) -> bool:
+        """Return whether it put the image anywhere."""
+        copy = SortedCopy(
+            content_digest(path), Path(*path.absolute().parts[1:][-3:]).as_posix(), folder, label
+        )
+        earlier = self.record.get(copy.key)
+        if earlier and (earlier.label is not None or label is None):
+            return False
+        found = self._find(path.stat().st_size, copy.digest)
+        # An image that had no label gets one, if it still lies where it was put.
+        waits = bool(earlier and found and found.parent == self.out / UNLABELLED_FOLDER and found.exists())
+        if earlier and not waits:
+            return False
+        if found and waits:
+            found.replace(self._free_name(found, folder))
+        elif not found:
+            # A kill leaves only this hidden file, which the next call writes over.
+            partial, target = self.out / PARTIAL_FILE, self._free_name(path, folder)
+            partial.unlink(missing_ok=True)
+            try:
+                shutil.copy2(path, partial)
+                partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
+        add_to_record(self.out, copy)
+        self.record[copy.key] = copy
+        return waits or not found
+
+    def _find(self, size: int, digest: str) -> Path | None:
+        """Return a file of this content that was there at the start. One without a record counts too."""
+        if size not in self._by_digest:
+            self._by_digest[size] = {content_digest(path): path for path in self.present.get(size, ())}
+        return self._by_digest[size].get(digest)
+
+    def _free_name(self, path: Path, folder: str) -> Path:
+        """A name that is taken gets a number."""
+        (self.out / folder).mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(self._numbers.get((folder, path.name), 0) + 1):
+            target = self.out / folder / (_numbered(path.stem, number) + path.suffix)
+            if not os.path.lexists(target):
+                break
+        self._numbers[folder, path.name] = number
+        return target
 
 
 def _folder_names(classes: Sequence[str]) -> dict[str | None, str]:
@@ -45,25 +117,6 @@ def _folder_names(classes: Sequence[str]) -> dict[str | None, str]:
         names[label] = next(name for name in numbered if class_key(name) not in taken)
         taken.add(class_key(names[label]))
     return names
-
-
-def _copy(path: Path, folder: Path, number: int) -> int:
-    """Copy under the first free name from ``number`` on, and return its number."""
-    while True:
-        target = folder / (_numbered(path.stem, number) + path.suffix)
-        try:
-            target.touch(exist_ok=False)
-            break
-        except FileExistsError:
-            if target.is_file() and filecmp.cmp(path, target, shallow=False):
-                return number
-            number += 1
-    try:
-        shutil.copy2(path, target)
-    except BaseException:
-        target.unlink()
-        raise
-    return number
 
 
 def _numbered(stem: str, number: int) -> str:

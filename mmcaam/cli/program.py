@@ -8,6 +8,7 @@ from mmcaam import __version__
 from mmcaam.utils.errors import UserError
 
 from . import attention, demo, edit, evaluate, explain, export, extend, fit, predict, sweep, test, train
+from .limits import refuse_early
 
 COMMANDS = (fit, extend, predict, evaluate, explain, edit, export, demo, train, test, sweep, attention)
 # What a shell reports of a program that SIGPIPE ended.
@@ -25,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
     try:
+        refuse_early(args)
         args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -7,12 +7,14 @@ from typing import Any
 
 from PIL import Image
 
+from .depth import ValueRange
 from .images import read_image
 
 
-def encode_sample(sample: dict[str, Any], short_edge: int) -> bytes:
+def encode_sample(sample: dict[str, Any], short_edge: int, value_range: ValueRange = None) -> bytes:
     """Return a sample's image: exactly, or if it is a larger file, as a JPEG of ``short_edge`` pixels."""
-    image = Image.fromarray(sample['img'] if 'img' in sample else read_image(sample['img_path']))
+    pixels = sample['img'] if 'img' in sample else read_image(sample['img_path'], 4 * short_edge, value_range)
+    image = Image.fromarray(pixels)
     encoded, factor = io.BytesIO(), short_edge / min(image.size)
     if 'img' in sample or factor >= 1:
         image.save(encoded, 'PNG')

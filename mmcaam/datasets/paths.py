@@ -1,16 +1,21 @@
 """Where readers look for data."""
 
 import os
+import re
 from pathlib import Path
 
 from mmcaam.utils.errors import UserError
 
 # What operating systems, network drives and Python leave in folders.
 LITTER = {
-    *('thumbs.db', 'ehthumbs.db', 'desktop.ini', '$recycle.bin', 'recycler', 'system volume information'),
+    *('thumbs.db', 'ehthumbs.db', 'desktop.ini', '$recycle.bin', 'system volume information'),
     *('__macosx', 'lost+found', '__pycache__'),
     *('@eadir', '#recycle', '#snapshot', '@recycle', '@recently-snapshot', '@transcode'),
 }
+# Windows writes its bin in capitals, and a recycler may be a class.
+HIDDEN = re.compile(r'\.|@__thumb|RECYCLER$')
+# Such a folder is named after a calibre or a size, as in .308.
+DECIMAL = re.compile(r'\.\d')
 
 
 def user_path(path: str | Path) -> Path:
@@ -33,17 +38,28 @@ def missing_data(name: str, root: Path, layout: str, source: str) -> UserError:
     )
 
 
-def is_litter(name: str) -> bool:
-    return name.startswith(('.', '@__thumb')) or name.lower() in LITTER
+def is_litter(name: str, is_folder: bool = True) -> bool:
+    return not (is_folder and DECIMAL.match(name)) if HIDDEN.match(name) else name.lower() in LITTER
+
+
+def listing(folder: str | Path) -> list[os.DirEntry[str]]:
+    """List a folder in name order, without links back to a folder that holds it."""
+    try:
+        with os.scandir(folder) as entries:
+            found = [own for own in entries if not (own.is_symlink() and _leads_back(Path(own)))]
+    except PermissionError as error:
+        raise UserError(f'{folder} cannot be listed: {error.strerror}. Allow that, or move it.') from error
+    return sorted(found, key=lambda entry: entry.name)
+
+
+def is_folder(entry: os.DirEntry[str]) -> bool:
+    """Unlike ``is_dir``, this does not raise for a link that leads in a circle."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    """List a folder in name order, without litter, and without links back to a folder that holds it."""
-    try:
-        entries = [folder / name for name in sorted(os.listdir(folder)) if not is_litter(name)]  # noqa: PTH208
-        return [path for path in entries if not _leads_back(path)]
-    except PermissionError as error:
-        raise UserError(f'{folder} cannot be listed: {error.strerror}. Allow that, or move it.') from error
+    """Return the :func:`listing` without litter."""
+    return [folder / entry.name for entry in listing(folder) if not is_litter(entry.name, is_folder(entry))]
 
 
 def subfolders(folder: Path) -> dict[str, Path]:
@@ -53,7 +69,7 @@ def subfolders(folder: Path) -> dict[str, Path]:
 
 
 def _leads_back(path: Path) -> bool:
-    if not (path.is_symlink() and path.is_dir()):
+    if not path.is_dir():
         return False
     # The way here may have led through other links, so each folder on it counts.
     target, way = path.resolve(), Path(os.path.abspath(path)).parents  # noqa: PTH100

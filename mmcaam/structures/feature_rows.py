@@ -34,7 +34,8 @@ class FeatureRows:
         """Read a model file's kept rows, which in format 1 lack the last two fields."""
         count = len(content['labels'])
         unknown = torch.full((count, BACKDROP_WIDTH), torch.nan, dtype=torch.half)
-        return cls(**dict(groups=torch.full((count,), -1), backdrops=unknown) | content)
+        whole = dict(groups=torch.full((count,), -1), backdrops=unknown) | content
+        return cls(*(whole[field.name] for field in fields(cls)))
 
     def take(self, rows: Tensor) -> Self:
         return type(self)(*(part[rows] for part in vars(self).values()))

@@ -5,6 +5,15 @@ def from_format_1(content: dict) -> dict:
     return content | _memory(content) | dict(preprocessing=_preprocessing(content), format_version=2)
 
 
+def from_format_2(content: dict) -> dict:
+    """Each image of more than 8 bits was scaled by its own extremes, in training too."""
+    pipeline = [
+        dict(own, value_range='each') if own.get('type') == 'LoadRGBImage' else own
+        for own in content['preprocessing']['pipeline']
+    ]
+    return content | dict(preprocessing=content['preprocessing'] | dict(pipeline=pipeline), format_version=3)
+
+
 def _memory(content: dict) -> dict:
     """Exemplars and kept features each had a place of their own."""
     incremental, probe, memory = (dict(content.get(key) or {}) for key in ('incremental', 'probe', 'memory'))

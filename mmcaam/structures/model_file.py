@@ -15,7 +15,7 @@ from mmcaam.utils.errors import UserError
 from mmcaam.utils.writer import write_output
 
 from .memory_file import MEMORY_FILE, MemoryLink, memory_digest
-from .migrations import from_format_1
+from .migrations import from_format_1, from_format_2
 
 FORMAT_VERSION = 3
 # In `outputs`, the class of a logit that no longer has one.
@@ -107,6 +107,8 @@ class ModelFile:
             )
         if content.get('format_version', 1) == 1:
             content = from_format_1(content)
+        if content['format_version'] == 2:
+            content = from_format_2(content)
         digest = content.get('memory_digest')
         # Up to format 2, the memory was in the file itself.
         content = content | dict(kept=MemoryLink(Path(path), digest) if digest else content.get('memory'))

@@ -15,6 +15,7 @@ from PIL import Image
 from torch import Tensor
 
 from mmcaam.causal.intervals import Gain
+from mmcaam.datasets.depth import ValueRange
 from mmcaam.datasets.images import read_image
 
 THUMBNAIL_EDGE = 160
@@ -90,7 +91,7 @@ class Report:
     mistakes: Sequence[Tile]
 
 
-def render_report(report: Report) -> str:
+def render_report(report: Report, value_range: ValueRange = None) -> str:
     environment = Environment(
         loader=PackageLoader('mmcaam.visualization', '.'),
         autoescape=True,
@@ -98,7 +99,7 @@ def render_report(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters['data_url'] = _data_url
+    environment.filters['data_url'] = lambda picture: _data_url(picture, value_range)
     pairs = Counter(zip(report.labels.tolist(), report.predicted.tolist(), strict=True))
     page = environment.get_template('report.html').render(
         vars(report),
@@ -140,9 +141,9 @@ def _most_confused(pairs: Counter[tuple[int, int]], num_classes: int) -> list[in
     return sorted(sorted(range(num_classes), key=lambda label: -mistakes[label])[:MAX_MATRIX_CLASSES])
 
 
-def _data_url(picture: Image.Image | Path) -> str:
+def _data_url(picture: Image.Image | Path, value_range: ValueRange) -> str:
     if isinstance(picture, Path):
-        picture = Image.fromarray(read_image(picture, THUMBNAIL_EDGE))
+        picture = Image.fromarray(read_image(picture, THUMBNAIL_EDGE, value_range))
         picture.thumbnail((THUMBNAIL_EDGE, THUMBNAIL_EDGE))
     picture.save(encoded := io.BytesIO(), 'JPEG', quality=85)
     return 'data:image/jpeg;base64,' + base64.b64encode(encoded.getvalue()).decode()

@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw
 
 from folder_support import picture, write_classes
 from mmcaam.apis.intake import take_in
+from mmcaam.datasets import ImageFolder
 from mmcaam.datasets.collections.collection import read_collection
 from mmcaam.utils.errors import UserError
 
@@ -28,6 +29,7 @@ def put(path, image=None):
         ('seg_train/seg_train', 'seg_test/seg_test'),
         ('train_images', 'Test Images'),
         ('train2017', 'testset'),
+        ('train_aug', 'test_final'),
         ('BirdsTrain', 'birds-test'),
         ('archive/birds/train/images', 'archive/birds/test/images'),
     ],
@@ -125,3 +127,87 @@ def test_no_class_vanishes_without_a_word(tmp_path, capsys):
     assert 'scans: no class, since it holds no image, only .pdf' in told
     assert 'no readable image:\n  raw' in told
     assert told.index('  red: 2\n  saved: 2') < told.index('Skipped')
+
+
+@pytest.mark.parametrize(
+    'name',
+    [
+        'test',
+        'Test_Images',
+        'test1',
+        'val',
+        'holdout',
+        '_unlabeled',
+        'Unlabelled data',
+        'to label',
+        'unsorted',
+    ],
+)
+def test_a_folder_without_labels_is_no_class(tmp_path, name):
+    put(write_classes(tmp_path, BOTH) / name / '0.png')
+    assert counts(tmp_path) == dict(train=BOTH)
+    (line,) = read_collection(tmp_path).passed_over
+    assert line.startswith(f'{tmp_path / name}: ')
+    assert ImageFolder(str(tmp_path)).CLASSES == ('blue', 'red')
+
+
+def test_nor_is_it_inside_a_part_or_beside_one_class_of_a_model(tmp_path):
+    put(write_classes(tmp_path / 'a/train', BOTH) / 'unlabeled/0.png')
+    assert counts(tmp_path / 'a') == dict(train=BOTH)
+    put(write_classes(tmp_path / 'b', dict(red=1)) / 'test/0.png')
+    assert take_in(tmp_path / 'b', None, ['blue', 'red']).classes == ['blue', 'red']
+
+
+@pytest.mark.parametrize(
+    'names', [('control', 'test'), ('test1', 'test2', 'blank', 'control'), ('valid', 'invalid', 'unsure')]
+)
+def test_among_its_like_such_a_name_is_a_class(tmp_path, names):
+    for name in names:
+        put(tmp_path / name / '0.png')
+    assert counts(tmp_path) == dict(train=dict.fromkeys(names, 1))
+
+
+def test_a_models_class_is_one_whatever_it_is_called(tmp_path):
+    write_classes(tmp_path, dict(red=1, blue=1, green=1), names=dict(green='test'))
+    assert len(take_in(tmp_path, None, ['test', 'red']).parts['train']) == 3
+    assert ImageFolder(str(tmp_path), classes=['test', 'red']).get_gt_labels().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    'folders',
+    [
+        ('train/monday', 'train/tuesday', 'test tubes/monday', 'test tubes/tuesday'),
+        ('train station/a', 'test_tube/b'),
+        ('train/a', 'eval board'),
+        ('valid', 'expired', 'forged'),
+    ],
+)
+def test_what_may_be_parts_or_classes_is_refused(tmp_path, folders):
+    for folder in folders:
+        put(tmp_path / folder / '0.png')
+    with pytest.raises(UserError, match=r'may be (parts|a class)'):
+        read_collection(tmp_path)
+
+
+def test_parts_inside_the_classes_go_by_many_names_too(tmp_path):
+    write_classes(tmp_path, BOTH, names=dict(red='red/training_set', blue='blue/training_set'))
+    put(tmp_path / 'red/test_set/0.png')
+    assert counts(tmp_path) == dict(train=BOTH, test=dict(red=1))
+
+
+def test_a_config_that_is_given_the_folder_of_parts_is_refused(tmp_path):
+    for part in ('train', 'val'):
+        write_classes(tmp_path / part, BOTH)
+    with pytest.raises(UserError, match='holds the parts train, val'):
+        ImageFolder(str(tmp_path))
+
+
+def test_a_class_may_look_like_litter_and_hidden_images_are_named(tmp_path):
+    classes = ('.22 LR', '.308', '9mm', 'Recycler', 'recycler bins')
+    for name in (*classes, '.NET', 'RECYCLER/S-1-5'):
+        put(tmp_path / name / '0.png')
+    (tmp_path / '.git').mkdir()
+    assert counts(tmp_path) == dict(train=dict.fromkeys(classes, 1))
+    named = [line.partition(':')[0] for line in read_collection(tmp_path).passed_over]
+    assert named == [str(tmp_path / '.NET'), str(tmp_path / 'RECYCLER')]
+    assert classes == ImageFolder(str(tmp_path)).CLASSES

@@ -78,9 +78,10 @@ def test_a_list_that_may_not_be_read_is_named(read, monkeypatch):
     def deny(*_, **__):
         raise PermissionError(13, 'Permission denied')
 
-    monkeypatch.setattr(Path, 'read_text', deny)
+    Path('list.csv').write_text('path,label\n')
+    monkeypatch.setattr(Path, 'open', deny)
     with pytest.raises(UserError, match=r'list\.csv cannot be read: Permission denied'):
-        read('path,label\n')
+        read(None)
 
 
 def test_labels_that_look_the_same_are_one_class():
@@ -179,3 +180,114 @@ def test_merged_spellings_and_new_classes_are_shown(tmp_path, capsys):
     (tmp_path / 'list.csv').write_text('path,label\nred/0.png,1\nred/1.png,1.0\nred/2.png,2\n')
     take_in(tmp_path / 'list.csv', None, ['1'])
     assert "  1: 2, also spelt '1.0'\n  2: 1 (new)" in capsys.readouterr().err
+
+
+def listing(labels):
+    return 'path,label\n' + ''.join(f'{number}.png,"{label}"\n' for number, label in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    'labels',
+    [
+        (
+            'clear primary',
+            'clear primary road',
+            'cloudy',
+            'cloudy primary road',
+            'haze primary',
+            'clear road',
+        ),
+        ('healthy', 'scab', 'rust', 'complex', 'scab rust', 'powdery_mildew'),
+        ('16 0', '7 1 2 0', '5', '1', '0', '1 0'),
+        ('cat', 'dog', 'cat;dog'),
+        ('Action|Comedy', 'Comedy|Drama', 'Horror'),
+        ('sky, tree', 'tree, road', 'road, sky, car'),
+        ('beach', 'beach;sunset', 'field'),
+    ],
+)
+def test_sets_of_tags_are_refused(read, labels):
+    with pytest.raises(UserError, match=r'line \d seems to have several labels'):
+        read(listing(labels))
+
+
+@pytest.mark.parametrize(
+    'labels',
+    [
+        ('bear', 'polar bear', 'brown bear', 'teddy bear'),
+        ('apple', 'rotten apple', 'fresh apple', 'banana', 'rotten banana', 'fresh banana'),
+        ('tomato early blight', 'tomato late blight', 'potato early blight', 'potato late blight'),
+        ('non demented', 'mild demented', 'very mild demented', 'demented'),
+        ('Smith, Ann', 'Smith, Bo', 'Lee, Ann', 'dog', 'dog, wild'),
+        ('tiger', 'cat', 'tiger cat', *'abcdefghijkl'),
+        ('salt & pepper', 'A+', 'A', 'B+', 'n/a 2', '[x]'),
+    ],
+)
+def test_names_of_several_words_are_classes(read, labels):
+    assert [label for _, label in read(listing(labels))] == list(labels)
+
+
+@pytest.mark.parametrize('cell', ['a;b', 'a+b', 'a / b', "['a', 'b']"])
+def test_a_rare_row_with_two_labels_is_passed_over(read, cell):
+    assert [label for _, label in read(listing([cell, "['a']", *'abcdefghijklm']))] == list('aabcdefghijklm')
+    assert read_collection(Path('list.csv')).passed_over == ['list.csv, line 2 has several labels: a, b']
+
+
+def test_a_label_that_says_it_is_none_is_no_class(read):
+    assert read(listing(['Unlabeled', 'not labelled', "'unsorted", 'unknown'])) == [
+        ('2.png', 'unsorted'),
+        ('3.png', 'unknown'),
+    ]
+
+
+def coco(categories, labels):
+    images = [dict(id=number, file_name=f'{number}.png') for number in range(len(labels))]
+    annotations = [dict(image_id=str(number), category_id=label) for number, label in enumerate(labels)]
+    return json.dumps(dict(images=images, categories=categories, annotations=annotations))
+
+
+def test_null_is_no_class_in_coco(read):
+    text = coco([dict(id=1, name=None), dict(id=2, name='cat')], [1, 2, None])
+    assert read(text, 'export.json') == [('1.png', 'cat')]
+
+
+def test_one_name_under_two_supercategories_is_two_classes(read):
+    pairs = [('Cat', 'Young'), ('Dog', 'Young'), ('Dog', 'Old')]
+    categories = [dict(id=n, supercategory=above, name=name) for n, (above, name) in enumerate(pairs)]
+    found = read(coco(categories, [0, 1, 2]), 'export.json')
+    assert [label for _, label in found] == ['Cat > Young', 'Dog > Young', 'Old']
+
+
+def annotated(image, stale, **controls):
+    results = [dict(from_name=name, value=value) for name, value in controls.items()]
+    return dict(data=dict(image=image, label=stale), annotations=[dict(result=results)] if results else [])
+
+
+def test_the_annotators_choice_beats_a_label_that_came_with_the_import(read):
+    rows = [(path, 'old', label, number) for number, (path, label) in enumerate(PETS, 1)]
+    rows.append(('a.png', 'old', '', ''))
+    header = ('image', 'label', 'choice', 'annotation_id')
+    assert read('\n'.join(','.join(map(str, row)) for row in (header, *rows))) == PETS
+    assert read(json.dumps([dict(zip(header, row, strict=True)) for row in rows]), 'min.json') == PETS
+    for control, other in (('label', {}), ('choice', dict(note=dict(text=['x'])))):
+        tasks = [annotated(path, 'old', **{control: dict(choices=[own])}, **other) for path, own in PETS]
+        assert read(json.dumps([*tasks, annotated('a.png', 'old')]), 'export.json') == PETS
+
+
+@pytest.mark.parametrize(
+    ('header', 'other'),
+    [('annotation_id,image,label,animal', 'animal'), ('n,path,label,New Label', 'new_label')],
+)
+def test_two_columns_that_may_hold_the_labels_are_refused(read, header, other):
+    text = f'{header}\n1,a.png,old,cat\n2,b.png,old,dog\n3,c.png,old,dog\n'
+    with pytest.raises(UserError, match=f'--label-column {other}'):
+        read(text)
+    assert [label for _, label in read(text, label_column=other)] == ['cat', 'dog', 'dog']
+
+
+def test_a_taxonomys_classes_are_its_whole_branches(tmp_path):
+    write_classes(tmp_path, dict(red=3))
+    branches = [[['Cat', 'Young']], [['Dog'], ['Dog', 'Young']], [['Dog', 'Old']]]
+    tasks = [annotated(f'red/{n}.png', 'old', kind=dict(taxonomy=own)) for n, own in enumerate(branches)]
+    (tmp_path / 'a.json').write_text(json.dumps(tasks))
+    assert take_in(tmp_path / 'a.json', None, []).classes == ['Cat > Young', 'Dog > Old', 'Dog > Young']
+    assert take_in(tmp_path / 'a.json', None, ['Old']).classes == ['Old', 'Cat > Young', 'Dog > Young']

@@ -12,7 +12,8 @@ from PIL import ExifTags, Image
 
 import mmcaam
 from folder_support import SIZE, command, picture, refused, write_classes, write_transformer
-from mmcaam.datasets.images import MAX_PIXELS, read_image
+from mmcaam.datasets.decoding import MAX_PIXELS
+from mmcaam.datasets.images import read_image
 from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.writer import write_output
 

@@ -1,6 +1,8 @@
 """What becomes of predictions: sorted copies, and a list to train on."""
 
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import mmcaam
@@ -10,7 +12,7 @@ from mmcaam.structures.model_file import ModelFile
 
 
 def tree(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob('*') if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in folder.glob('*/**/*') if path.is_file())
 
 
 def test_images_are_copied_once_and_replace_nothing(fitted, tmp_path):
@@ -45,7 +47,7 @@ def test_predictions_replace_only_predictions_and_can_be_trained_on(fitted, tmp_
     monkeypatch.chdir(tmp_path)
     write_classes(Path('-new'), dict(red=2, blue=1), first_seed=300)
     Path('mine.csv').write_text('path,label\na.png,cat\n')
-    assert 'no earlier prediction' in refused('predict', fitted, '.', '--out', 'mine.csv')
+    assert 'not replaced' in refused('predict', fitted, '.', '--out', 'mine.csv')
     assert Path('mine.csv').read_text() == 'path,label\na.png,cat\n'
     for top_k in (1, 3):
         mmcaam.predict(fitted, '-new', top_k, 'lists/new.csv')
@@ -56,3 +58,54 @@ def test_a_name_may_start_with_a_tilde(fitted, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(fitted.parent / 'test/red/100.png', '~$tmp.png')
     assert [row.label for row in mmcaam.predict(fitted, '~$tmp.png', out='~$out.csv')] == ['red']
+
+
+def test_what_a_person_moved_renamed_or_deleted_stays_so(fitted, tmp_path):
+    new, out = write_classes(tmp_path / 'new', dict(red=4), 300), tmp_path / 'sorted'
+    mmcaam.predict(fitted, new, sort_into=out)
+    (out / 'rose').mkdir()
+    (out / 'red/300.png').rename(out / 'rose/300.png')
+    (out / 'red/301.png').rename(out / 'rose/mine.png')
+    (out / 'red/302.png').unlink()
+    picture('red', 303).rotate(90).save(out / 'red/303.png')
+    mmcaam.predict(fitted, write_classes(new, dict(red=1), 304), sort_into=out)
+    assert tree(out) == ['red/303.png', 'red/304.png', 'rose/300.png', 'rose/mine.png']
+    for folder in ('red', 'rose'):
+        shutil.rmtree(out / folder)
+    mmcaam.predict(fitted, new, sort_into=out)
+    assert len(tree(out)) == 5
+
+
+def test_moves_stay_also_in_a_folder_that_has_no_record(tmp_path):
+    write_classes(tmp_path / 'sorted', dict(red=1), names=dict(red='rose'))
+    sort_images({write_classes(tmp_path, dict(red=1)) / 'red/0.png': 'red'}, ['red'], tmp_path / 'sorted')
+    assert tree(tmp_path / 'sorted') == ['rose/0.png']
+
+
+def test_another_guess_makes_no_second_copy_and_labels_only_what_had_no_label(tmp_path):
+    first, second = sorted(write_classes(tmp_path, dict(red=2)).glob('red/*'))
+    for labels in ({first: 'a', second: None}, {first: 'b', second: 'b'}):
+        sort_images(labels, ['a', 'b'], tmp_path / 'sorted')
+    assert tree(tmp_path / 'sorted') == ['a/0.png', 'b/1.png']
+
+
+def test_a_kill_leaves_no_part_of_an_image(tmp_path):
+    labels = dict.fromkeys(sorted(write_classes(tmp_path, dict(red=3)).glob('red/*')), 'red')
+
+    def copy_until_killed(source, target, copy=shutil.copy2):
+        if source.name == '1.png':
+            Path(target).write_bytes(source.read_bytes()[:50])
+            os.kill(os.getpid(), signal.SIGKILL)
+        return copy(source, target)
+
+    if not (child := os.fork()):
+        shutil.copy2 = copy_until_killed
+        try:
+            sort_images(labels, ['red'], tmp_path / 'sorted')
+        finally:
+            os._exit(0)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    assert tree(tmp_path / 'sorted') == ['red/0.png']
+    sort_images(labels, ['red'], tmp_path / 'sorted')
+    assert tree(tmp_path / 'sorted') == ['red/0.png', 'red/1.png', 'red/2.png']
+    assert all(path.read_bytes() == (tmp_path / 'sorted/red' / path.name).read_bytes() for path in labels)

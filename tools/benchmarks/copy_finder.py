@@ -15,7 +15,7 @@ from mmcaam.datasets.collections.copies import THUMBNAIL_EDGE, original_digests
 from mmcaam.datasets.collections.survey import survey_images
 from mmcaam.datasets.images import read_image
 from mmcaam.datasets.paths import data_path
-from mmcaam.datasets.readers.image_folder import images_below
+from mmcaam.datasets.walking import images_below
 
 COLLECTIONS = ('bar', 'office_caltech', 'trashnet')
 rng = np.random.default_rng(0)

@@ -1,19 +1,20 @@
 """Labelled images as people keep them: a folder for each class, or a list."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from mmcaam.utils.errors import UserError, bullet_list
 
+from ..walking import LimitError
 from .folders import FolderReader
 from .groups import group_in_path
-from .lists import LIST_SUFFIXES, list_entries
-from .picture import Picture, class_key, class_names
+from .limits import require_trainable
+from .lists import LIST_SUFFIXES, ListReader
+from .picture import Guess, Picture, class_key, class_names
 from .reading import Reading
 from .splits import SPLITS
 
-__all__ = ['Collection', 'Picture', 'class_key', 'class_names', 'read_collection']
-
-MAX_IMAGES = 500_000
+__all__ = ['Collection', 'Picture', 'class_key', 'class_names', 'read_collection', 'require_within_limits']
 
 
 class Collection(dict[str, list[Picture]]):
@@ -21,30 +22,31 @@ class Collection(dict[str, list[Picture]]):
 
     Attributes:
         passed_over: A line for each file, folder or row that might be taken for data, with the reason.
+        guesses: The files whose label is, or may be, from ``predict``.
     """
 
     def __init__(self) -> None:
         super().__init__({split: [] for split in SPLITS.values()})
         self.passed_over: list[str] = []
+        self.guesses: dict[Path, Guess] = {}
 
 
-def read_collection(source: Path, reading: Reading | None = None, out: Path | None = None) -> Collection:
-    """Read a folder or a list. ``out`` is the command's own folder, which may lie inside the data."""
+def read_collection(
+    source: Path, reading: Reading | None = None, out: Path | None = None, known: Iterable[str] = ()
+) -> Collection:
+    """Read a folder or a list.
+
+    Args:
+        out: The command's own folder, which may lie inside the data.
+        known: A model's classes, which are classes whatever they are called.
+    """
     reading, collection = reading or Reading(), Collection()
-    if source.is_dir():
-        entries = FolderReader(source, collection.passed_over, out).entries()
-    elif not source.exists():
-        raise UserError(f'There is no folder or file {source}. Check its path.')
-    elif source.suffix.lower() in LIST_SUFFIXES:
-        entries = list_entries(source, reading, collection.passed_over)
-    else:
-        raise UserError(f'{source} is neither a folder nor a CSV list. Unpack it, or save it as CSV.')
-    for count, (split, name, picture) in enumerate(entries, 1):
-        if count > MAX_IMAGES:
-            raise UserError(f'{source} has over {MAX_IMAGES:,} images. Use fewer, or train from a config.')
+    for split, name, picture, guess in _reader(source, reading, out, known, collection.passed_over).entries():
         if reading.group_by:
             picture = picture._replace(group=group_in_path(name, picture.label, reading.group_by))
         collection[split].append(picture)
+        if guess:
+            collection.guesses[picture.path] = guess
     if not any(collection.values()):
         reasons = f'{bullet_list(collection.passed_over)}\n' if collection.passed_over else ''
         raise UserError(
@@ -52,3 +54,28 @@ def read_collection(source: Path, reading: Reading | None = None, out: Path | No
             'class, as in cat/1.jpg and dog/2.jpg, or a CSV list with the columns path and label.'
         )
     return collection
+
+
+def require_within_limits(source: Path, reading: Reading, out: Path | None, to_train: bool) -> None:
+    """Refuse a collection that is too large, and look at no image. Any other fault is left to the reading."""
+    try:
+        sizes = _reader(source, reading, out, (), []).training_sizes()
+    except LimitError:
+        raise
+    except UserError:
+        return
+    if to_train:
+        require_trainable(source, sizes.total(), len(sizes))
+
+
+def _reader(
+    source: Path, reading: Reading, out: Path | None, known: Iterable[str], passed_over: list[str]
+) -> FolderReader | ListReader:
+    keys = set(map(class_key, known))
+    if source.is_dir():
+        return FolderReader(source, passed_over, out, keys)
+    if not source.exists():
+        raise UserError(f'There is no folder or file {source}. Check its path.')
+    if source.suffix.lower() not in LIST_SUFFIXES:
+        raise UserError(f'{source} is neither a folder nor a CSV list. Unpack it, or save it as CSV.')
+    return ListReader(source, passed_over, reading, keys)

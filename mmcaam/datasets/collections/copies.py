@@ -1,9 +1,7 @@
 """Which images are copies, resized or saved again. Thumbnails propose, and a close look decides."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +9,7 @@ from PIL import Image
 
 from mmcaam.utils.progress import with_progress
 
+from ..depth import ValueRange
 from ..images import read_image
 
 THUMBNAIL_EDGE = 8
@@ -29,20 +28,9 @@ FAINTEST_MARK, STRONGEST_NOISE = 4, 12
 DOUBLING_CONTRAST, DOUBLING_CONTRAST_RESIZED = 60, 15
 
 
-class Look(NamedTuple):
-    digest: int
-    thumbnail: np.ndarray
-
-
-def look_at(path: Path) -> Look:
-    """Models store the digest to know an image again, so its pixels and its hash must never change."""
-    pixels = read_image(path, min_edge=256)
-    thumbnail = Image.fromarray(pixels).resize((THUMBNAIL_EDGE,) * 2, Image.Resampling.BILINEAR)
-    # Seven bytes fit a signed 64-bit tensor.
-    return Look(int.from_bytes(hashlib.sha256(pixels.data).digest()[:7]), np.asarray(thumbnail).ravel())
-
-
-def original_digests(files: Mapping[int, Path], thumbnails: np.ndarray) -> dict[int, int]:
+def original_digests(
+    files: Mapping[int, Path], thumbnails: np.ndarray, value_range: ValueRange = None
+) -> dict[int, int]:
     """Map each copy's digest to its original's, given a file and a thumbnail for each digest.
 
     The original is the first by thumbnail and digest, whatever the files are called. Copies of copies do not
@@ -52,18 +40,21 @@ def original_digests(files: Mapping[int, Path], thumbnails: np.ndarray) -> dict[
         return {}
     unsorted = np.array(list(files))
     order = np.lexsort((unsorted, thumbnails.view(f'S{THUMBNAIL_SIZE}').ravel()))
-    digests, candidates = unsorted[order].tolist(), list(_earlier_lookalikes(thumbnails[order]))
+    digests, candidates = unsorted[order].tolist(), list(earlier_lookalikes(thumbnails[order]))
     originals: dict[int, int] = {}
     for row, rivals in with_progress(candidates, 'Comparing lookalikes', len(candidates)):
         for rival in (digests[rival] for rival in rivals):
-            if rival not in originals and _show_the_same(files[digests[row]], files[rival]):
+            if rival not in originals and _show_the_same(files[digests[row]], files[rival], value_range):
                 originals[digests[row]] = rival
                 break
     return originals
 
 
-def _earlier_lookalikes(thumbnails: np.ndarray) -> Iterator[tuple[int, list[int]]]:
-    """Yield each row that is in no crowd and resembles earlier ones, with those, the nearest first."""
+def earlier_lookalikes(thumbnails: np.ndarray) -> Iterator[tuple[int, list[int]]]:
+    """Yield each row that is in no crowd and resembles earlier ones, with those, the nearest first.
+
+    The rows must be sorted.
+    """
     from scipy.spatial import KDTree  # Slow to import, and only needed here.
 
     # A tree cannot part equal points, so it gets no more of them than it takes to show a crowd.
@@ -83,9 +74,11 @@ def _earlier_lookalikes(thumbnails: np.ndarray) -> Iterator[tuple[int, list[int]
             yield int(rows[index]), nearest[index, order][is_rival[index, order]].tolist()
 
 
-def _show_the_same(first: Path, second: Path) -> bool:
+def _show_the_same(first: Path, second: Path, value_range: ValueRange) -> bool:
     """Tell whether two images differ nowhere by more than saving or resizing explains."""
-    images = [Image.fromarray(read_image(path, CLOSE_EDGE)).convert('L') for path in (first, second)]
+    images = [
+        Image.fromarray(read_image(path, CLOSE_EDGE, value_range)).convert('L') for path in (first, second)
+    ]
     size = np.minimum(images[0].size, images[1].size)
     width, height = (size * min(CLOSE_EDGE / size.min(), 1)).round().astype(int).tolist()
     one, other = (np.asarray(image.resize((width, height)), np.float32) for image in images)

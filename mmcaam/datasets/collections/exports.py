@@ -1,30 +1,49 @@
 """The JSON that labelling tools export, as the rows of a list."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from mmcaam.utils.errors import UserError
 
+from .limits import require_few_images
 from .reading import Reading
-from .rows import Row, headings, optional_cells
+from .rows import Row, headings, label_heading, optional_cells
 from .table import chosen_heading, plain_heading
 
+# Between the levels of a taxonomy. Two branches may end in leaves of one name.
+BRANCH = ' > '
+# Each export has one of these once for each image.
+IMAGE_KEYS = re.compile(r'"(file_name|data|image|annotation_id)"\s*:')
+CHARACTERS_AT_ONCE = 2**22
 
-def export_rows(file: Path, text: str, reading: Reading) -> list[Row]:
+
+def export_rows(file: Path, stream: TextIO, reading: Reading) -> list[Row]:
     """Read COCO's JSON, or Label Studio's JSON or JSON-MIN."""
     advice = "Give COCO's or Label Studio's JSON, or a CSV list with the columns path and label."
     try:
-        content = json.loads(text)
+        content = json.load(stream, object_hook=_without_outlines)
         return list(_coco_rows(content) if isinstance(content, dict) else _task_rows(file, content, reading))
     except json.JSONDecodeError as error:
         raise UserError(f'{file} is not JSON: {error}. Export it again.') from error
     except KeyError as error:
         raise UserError(f'{file} is no export of labels, as it lacks {error}. {advice}') from error
-    except (TypeError, AttributeError) as error:
+    except (TypeError, AttributeError, RecursionError) as error:
         raise UserError(f'{file} is no export of labels. {advice}') from error
+
+
+def require_small_export(file: Path, stream: TextIO) -> None:
+    """Count the images in the text, since parsing takes ten times as long, and ten times its size."""
+    keys, rest = Counter[str](), ''
+    while text := stream.read(CHARACTERS_AT_ONCE):
+        whole, _, rest = (rest + text).rpartition(',')
+        keys.update(IMAGE_KEYS.findall(whole))
+        require_few_images(file, max(keys.values(), default=0))
+    keys.update(IMAGE_KEYS.findall(rest))
+    require_few_images(file, max(keys.values(), default=0))
 
 
 def labels_in(value: Any) -> list[str]:
@@ -32,52 +51,82 @@ def labels_in(value: Any) -> list[str]:
     if isinstance(value, list):
         return [label for item in value for label in labels_in(item)]
     if isinstance(value, dict):
-        leaves = [branch[-1] for branch in value.get('taxonomy', []) if branch]
+        branches = [BRANCH.join(map(str, branch)) for branch in value.get('taxonomy') or [] if branch]
+        leaves = [own for own in branches if not any(other.startswith(own + BRANCH) for other in branches)]
         return leaves + labels_in([value[key] for key in value if key == 'choices' or key.endswith('labels')])
     return [] if value is None else [str(value)]
 
 
+def _without_outlines(content: dict) -> dict:
+    """They are most of a large export."""
+    content.pop('segmentation', None)
+    return content
+
+
 def _coco_rows(content: dict) -> Iterator[Row]:
-    images, labels = content['images'], defaultdict(list)
-    names = {category['id']: str(category['name']) for category in content['categories']}
+    images, labels = content['images'], defaultdict[str, list[str]](list)
+    names: dict[str, list[str]] = _category_names(content['categories']) | {str(None): []}
     for annotation in content['annotations']:
-        if annotation['category_id'] not in names:
-            raise KeyError(f'category {annotation["category_id"]}')
-        labels[annotation['image_id']].append(names[annotation['category_id']])
+        # Some tools write an id as a number in one place, and as text in another.
+        if (category := str(annotation['category_id'])) not in names:
+            raise KeyError(f'category {category}')
+        labels[str(annotation['image_id'])] += names[category]
+    files: dict[str, str] = {}
     for image in images:
-        yield Row(f'image {image["id"]}', str(image['file_name'] or ''), labels[image['id']])
+        name, number = str(image['file_name'] or ''), str(image['id'])
+        if files.setdefault(number, name) != name:
+            raise KeyError(f'an id of its own for {name}')
+        yield Row(f'image {number}', name, labels[number])
+
+
+def _category_names(categories: list[dict]) -> dict[str, list[str]]:
+    """Return each id's name, or none. One that is under two supercategories gets its own in front."""
+    pairs = {str(own['id']): (own.get('supercategory'), own['name']) for own in categories}
+    names = Counter(name for _, name in set(pairs.values()))
+    # Roboflow lists its project as a supercategory of itself, under 'none'.
+    for parent, name in set(pairs.values()):
+        names[name] -= parent in (None, '', 'none')
+    return {
+        number: labels_in(f'{parent}{BRANCH}{name}' if name and parent and names[name] > 1 else name)
+        for number, (parent, name) in pairs.items()
+    }
 
 
 def _task_rows(file: Path, tasks: list[dict], reading: Reading) -> Iterator[Row]:
-    records = [_flattened(task) for task in tasks]
+    # A project names its own controls. Where they are known, the labels are in one of them.
+    controls = {plain_heading(result['from_name']): None for task in tasks for result in _results(task)}
+    records = [_flattened(task, controls) for task in tasks]
     found = list(dict.fromkeys(key for record in records for key in record))
-    columns = {name: chosen_heading(file, found, tiers) for name, tiers in headings(reading).items()}
-    # A project names its own controls. If it has only one, that holds the labels.
-    controls = {plain_heading(result['from_name']) for task in tasks for result in _results(task)}
-    if len(controls) == 1 and not reading.label_column:
-        columns['label'] = controls.pop()
-    if records and not (columns['path'] and columns['label']):
-        name = 'label' if columns['path'] else 'path'
+    path = chosen_heading(file, found, headings(reading)['path'])
+    candidates = found if reading.label_column or not controls else list(controls)
+    if len(controls) == len(candidates) == 1:
+        label: str | None = candidates[0]
+    else:
+        label = label_heading(
+            file, candidates, reading, lambda key: (', '.join(labels_in(own.get(key))) for own in records)
+        )
+    if records and not (path and label):
+        name, options = ('label', candidates) if path else ('path', found)
         raise UserError(
-            f'{file} has no field for the {name}. Give --{name}-column one of: {", ".join(found)}.'
+            f'{file} has no field for the {name}. Give --{name}-column one of: {", ".join(options)}.'
         )
     for number, record in enumerate(records, 1):
         cells = {key: str(value) for key, value in record.items() if value is not None}
-        labels = labels_in(record.get(columns['label'] or ''))
-        yield Row(f'task {number}', cells.get(columns['path'] or '', ''), labels, **optional_cells(cells))
+        labels = labels_in(record.get(label or ''))
+        yield Row(f'task {number}', cells.get(path or '', ''), labels, **optional_cells(cells))
 
 
-def _flattened(task: dict) -> dict[str, Any]:
+def _flattened(task: dict, controls: Iterable[str]) -> dict[str, Any]:
     """Return a task as JSON-MIN has it: its data, and the results of each control, side by side."""
-    results = defaultdict(list)
+    results: dict[str, list] = {name: [] for name in controls}
     for result in _results(task):
-        results[result['from_name']].append(result['value'])
+        results[plain_heading(result['from_name'])].append(result['value'])
     data = task['data'] if isinstance(task.get('data'), dict) else task
-    return {plain_heading(key): value for key, value in (data | results).items()}
+    return {plain_heading(key): value for key, value in data.items()} | results
 
 
 def _results(task: dict) -> list[dict]:
     annotations = [
-        annotation for annotation in task.get('annotations', []) if not annotation.get('was_cancelled')
+        annotation for annotation in task.get('annotations') or [] if not annotation.get('was_cancelled')
     ]
     return [result for annotation in annotations for result in annotation['result'] if 'value' in result]

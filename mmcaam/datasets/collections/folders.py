@@ -1,22 +1,34 @@
 """A folder for each class, perhaps inside a folder for each part."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+import itertools
+import os
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from mmcaam.utils.errors import UserError
 
-from ..paths import is_litter, visible_entries
-from ..readers.image_folder import images_below, is_image
+from ..paths import is_folder, is_litter, listing, visible_entries
+from ..walking import image_names_below, images_below, is_image
+from .class_folders import class_folders
+from .limits import MAX_IMAGES, require_few_images
 from .masks import masks_among
-from .picture import Entry, Picture
-from .splits import SPLITS, UNLABELLED, bare_split, mentioned_split
+from .picture import Entry, Guess, Picture, class_key
+from .sorted_copies import UNLABELLED_FOLDER, SortedCopy, content_digest, read_record
+from .splits import UNLABELLED, bare_split, mentioned_split, subject
 
-# Where predict sorts the images that it gives no label.
-UNLABELLED_FOLDER = '_unlabelled'
 # What fit, a stage of it and evaluate leave in their folders.
 OUTPUT_SIGNS = ({'config.py', 'train.json'}, {'model.pth', 'findings.pth'}, {'metrics.json', 'report.html'})
+
+
+class _Class(NamedTuple):
+    """A class's folder, and its part. None if the data has no folder for each part."""
+
+    folder: Path
+    split: str | None
 
 
 @dataclass
@@ -26,27 +38,55 @@ class FolderReader:
     Attributes:
         passed_over: Gets a line for all that might be taken for data, and is not.
         out: The command's own folder.
+        known: The keys of a model's classes.
     """
 
     root: Path
     passed_over: list[str]
     out: Path | None = None
+    known: Container[str] = ()
     _excluded: dict[Path, bool] = field(default_factory=dict)
 
     def entries(self) -> Iterator[Entry]:
+        self.training_sizes()
+        for folder, split in self._classes:
+            yield from self._class_entries(folder, split)
+
+    def training_sizes(self) -> Counter[str]:
+        """Count the image files for training by their class's key, and refuse too many in all."""
+        sizes, total = Counter[str](), 0
+        for folder, split in self._classes:
+            names = itertools.islice(image_names_below(folder, self._excludes), MAX_IMAGES + 1)
+            count = sum(1 for _ in names)
+            require_few_images(self.root, total := total + count)
+            if count and split in (None, 'train'):
+                sizes[class_key(folder.name)] += count
+        return sizes
+
+    @cached_property
+    def _classes(self) -> list[_Class]:
         top, folders = self.root, self._filled_folders(self.root)
         # An archive is often unpacked into a folder of its own.
         while len(folders) == 1 and not bare_split(folders[0].name) and self._holds_splits(folders[0]):
             top, folders = folders[0], self._filled_folders(folders[0])
-        splits = self._splits(top, folders)
+        splits, classes = self._splits(top, folders), []
         if splits:
             self._note_loose(top)
-        for parent, split in (splits or {top: 'train'}).items():
+        for parent in splits or [top]:
             self._note_loose(parent)
-            for folder in self._folders(parent):
-                yield from self._class_entries(folder, split, may_hold_splits=not splits)
+            for folder in class_folders(parent, self.passed_over, self.known, self._excludes):
+                classes.append(_Class(folder, splits.get(parent)))
+        return classes
 
-    def _class_entries(self, folder: Path, split: str, may_hold_splits: bool) -> Iterator[Entry]:
+    @cached_property
+    def _sorted(self) -> dict[str, dict[str, SortedCopy]]:
+        """What ``--sort-into`` has put here, by folder and digest."""
+        copies: dict[str, dict[str, SortedCopy]] = defaultdict(dict)
+        for copy in read_record(self.root):
+            copies[copy.folder][copy.digest] = copy
+        return copies
+
+    def _class_entries(self, folder: Path, split: str | None) -> Iterator[Entry]:
         paths = list(images_below(folder, self._excludes))
         if not paths:
             kinds = sorted({path.suffix or path.name for path in visible_entries(folder) if path.is_file()})
@@ -55,14 +95,20 @@ class FolderReader:
         masks = masks_among(paths)
         self.passed_over += [f'{mask}: a mask of {photo.name}' for mask, photo in masks.items()]
         # The parts may also be inside the classes, as in cat/train/ and cat/test/.
-        inner = {child.name: SPLITS.get(child.name.lower()) for child in self._folders(folder)}
-        inner = inner if may_hold_splits and 'train' in inner.values() else {}
+        inner = {child.name: bare_split(child.name) for child in self._folders(folder)}
+        inner = inner if not split and 'train' in inner.values() else {}
+        inner = {name: part for name, part in inner.items() if part != UNLABELLED}
+        # A label such as a/b was sorted into a folder of another name.
+        copies = self._sorted.get(folder.name, {})
+        label = next((copy.label for copy in copies.values()), None) or folder.name
         for path in paths:
             if path not in masks:
                 below = path.parts[len(folder.parts) :]
                 part = inner.get(below[0])
                 name = '/'.join((folder.name, *below[bool(part) :]))
-                yield Entry(part or split, name, Picture(path, folder.name))
+                copy = copies.get(content_digest(path)) if copies and os.access(path, os.R_OK) else None
+                guess = Guess(PurePath(copy.origin)) if copy else None
+                yield Entry(part or split or 'train', name, Picture(path, label), guess)
 
     def _holds_splits(self, folder: Path) -> bool:
         children = self._filled_folders(folder)
@@ -72,7 +118,11 @@ class FolderReader:
 
     def _splits(self, top: Path, folders: list[Path]) -> dict[Path, str]:
         """Return the folders that hold a part's class folders. None do if ``folders`` are the classes."""
-        named = {folder: split for folder in folders if (split := mentioned_split(folder.name))}
+        unknown = [folder for folder in folders if class_key(folder.name) not in self.known]
+        # A model may know a class `train`, and be given train/ and test/ all the same.
+        sure = {bare_split(folder.name) for folder in unknown if self._filled_folders(folder)} - {None}
+        candidates = folders if sure else unknown
+        named = {folder: split for folder in candidates if (split := mentioned_split(folder.name))}
         inside = {folder: self._unwrapped(folder) for folder in named}
         nested = [folder for folder in named if self._filled_folders(inside[folder])]
         bare = {bare_split(folder.name) for folder in named} - {None}
@@ -92,8 +142,10 @@ class FolderReader:
         if stray := [folder for folder in folders if folder not in named]:
             raise UserError(
                 f'{top} has {nested[0].name}/ with class folders, and also images in {stray[0].name}/.\n'
-                f'Sort those into class folders of train/, val/ or test/, or give {nested[0]} alone.'
+                f'Sort those into class folders of train/, val/ or test/, or give {nested[0]} alone. '
+                f'If {nested[0].name} is a class, move its images out of their subfolders.'
             )
+        _require_one_subject(top, [folder for folder in named if named[folder] != UNLABELLED], nested)
         by_split: dict[str, list[Path]] = defaultdict(list)
         for folder, split in named.items():
             if folder in nested and split != UNLABELLED:
@@ -119,10 +171,11 @@ class FolderReader:
             self.passed_over.append(f'{loose[0]}{more}: in no class folder')
 
     def _folders(self, parent: Path) -> list[Path]:
-        return [path for path in visible_entries(parent) if path.is_dir() and not self._excludes(path)]
+        folders = map(Path, filter(is_folder, listing(parent)))
+        return [path for path in folders if not (is_litter(path.name) or self._excludes(path))]
 
     def _filled_folders(self, parent: Path) -> list[Path]:
-        return [folder for folder in self._folders(parent) if any(images_below(folder, self._excludes))]
+        return [folder for folder in self._folders(parent) if any(image_names_below(folder, self._excludes))]
 
     def _excludes(self, folder: Path) -> bool:
         if folder not in self._excluded:
@@ -132,13 +185,12 @@ class FolderReader:
         return self._excluded[folder]
 
     def _reason_to_exclude(self, folder: Path) -> str | None:
-        real, root = folder.resolve(), self.root.resolve()
-        if folder.is_symlink() and real.is_relative_to(root):
+        if folder.is_symlink() and (real := folder.resolve()).is_relative_to(root := self.root.resolve()):
             parts = real.relative_to(root).parts
             return None if any(map(is_litter, parts)) else f'a link to {"/".join(parts)}, which is read once'
         if folder.name == UNLABELLED_FOLDER:
             return 'its images have no labels'
-        if self.out and real == self.out.resolve():
+        if self.out and self.out.exists() and folder.samefile(self.out):
             return "this command's --out"
         return 'the --out of an earlier command' if _is_output(folder) else None
 
@@ -148,10 +200,25 @@ def _loose_images(folder: Path) -> list[Path]:
 
 
 def _is_output(folder: Path) -> bool:
-    names = {path.name for path in visible_entries(folder)}
+    def has(name: str) -> bool:
+        return os.path.lexists(folder / name)
+
     # explain numbers its pictures. A folder of photos may hold a predictions.csv too.
-    is_explanation = 'predictions.csv' in names and any(name.startswith('0001_') for name in names)
-    return is_explanation or any(signs <= names for signs in OUTPUT_SIGNS)
+    is_explanation = has('predictions.csv') and any(folder.glob('0001_*'))
+    return is_explanation or any(all(map(has, signs)) for signs in OUTPUT_SIGNS)
+
+
+def _require_one_subject(top: Path, parts: list[Path], nested: list[Path]) -> None:
+    """birds_train and birds_test are parts. But train and `test tubes` may be classes with subfolders."""
+    subjects = Counter(subject(folder.name) for folder in parts)
+    if len(subjects) > 1 and max(subjects.values()) == 1:
+        odd = next(folder for folder in parts if subject(folder.name))
+        raise UserError(
+            f'The folders {", ".join(f"{folder.name}/" for folder in parts)} in {top} may be parts of the '
+            f'data, or classes with subfolders.\nIf they are parts, rename {odd.name}/ to '
+            f'{mentioned_split(odd.name)}/. If they are classes, move the images of {nested[0].name}/ and '
+            'the others out of their subfolders, or give a CSV list.'
+        )
 
 
 def _no_class_folders(top: Path, part: Path) -> UserError:

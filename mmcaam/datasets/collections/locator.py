@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from mmcaam.utils.errors import UserError
 
 from ..paths import user_path
-from ..readers.image_folder import images_below, is_image
+from ..walking import images_below, is_image
 
 # Label Studio's addresses. It puts eight digits of its own before an uploaded file's name.
 UPLOAD = re.compile(r'(?:^|/)upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)$')

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 # Soft hyphens, zero-width spaces and marks of direction come along when text is pasted.
@@ -22,12 +22,25 @@ class Picture(NamedTuple):
     group: str = ''
 
 
+class Guess(NamedTuple):
+    """The sign that ``predict`` gave a label.
+
+    Attributes:
+        origin: The end of the path of the image that it was given: two folders, and the name.
+        score: Its score in a list, where a person may have changed the label since. None if nobody has.
+    """
+
+    origin: PurePath
+    score: float | None = None
+
+
 class Entry(NamedTuple):
     """A picture, its part, and its path as the list gives it or from its class's folder on."""
 
     split: str
     name: str
     picture: Picture
+    guess: Guess | None = None
 
 
 def class_key(name: str) -> str:

@@ -1,10 +1,14 @@
 """What a list says of one image, and the headings that it says it under."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from mmcaam.utils.errors import UserError
+
 from .reading import Reading
-from .table import Headings, plain_heading
+from .table import Headings, chosen_heading, plain_heading
 
 # Each row counts only where those before it have no match.
 PATH_HEADINGS = (
@@ -13,6 +17,11 @@ PATH_HEADINGS = (
     ('id',),
 )
 LABEL_HEADINGS = (('class', 'class_name', 'category'), ('choice', 'labels', 'target'))
+# Beside one of these, the column `label` is likely to be out of date.
+_NEWER = '(?:new|true|final|fixed|correct|corrected|revised|reviewed|verified)'
+SECOND_OPINION = re.compile(rf'choices?|{_NEWER}_?(?:label|class)|(?:label|class)_?{_NEWER}')
+# What Label Studio writes beside a task's data and its controls.
+BOOKKEEPING = ('id', 'annotator', 'created_at', 'updated_at', 'lead_time', 'agreement')
 
 
 class Row(NamedTuple):
@@ -26,6 +35,7 @@ class Row(NamedTuple):
     group: str = ''
     score: str = ''
     likelier: str = ''
+    reason: str = ''
     annotation_id: str = ''
 
 
@@ -40,3 +50,35 @@ def headings(reading: Reading) -> dict[str, Headings]:
 
 def optional_cells(cells: Mapping[str, str]) -> dict[str, str]:
     return {name: cells.get(name, '') for name in OPTIONAL_COLUMNS}
+
+
+def label_heading(
+    file: Path, header: Sequence[str], reading: Reading, cells_under: Callable[[str], Iterable[str]]
+) -> str | None:
+    """Return the heading of the labels, or refuse a list in which another column may as well hold them.
+
+    Label Studio exports what came with the import, such as an old ``label``, beside what was annotated.
+    """
+    is_annotated = 'annotation_id' in header
+    if is_annotated and 'choice' in header and not reading.label_column:
+        return 'choice'
+    chosen = chosen_heading(file, header, headings(reading)['label'])
+    if reading.label_column or not chosen:
+        return chosen
+    paths = chosen_heading(file, header, headings(reading)['path'])
+    for other in header:
+        if other in ('', chosen, paths, *BOOKKEEPING, *OPTIONAL_COLUMNS):
+            continue
+        if SECOND_OPINION.fullmatch(other) or (is_annotated and _are_choices(cells_under(other))):
+            pairs = zip(cells_under(chosen), cells_under(other), strict=True)
+            if any(second and first != second for first, second in pairs):
+                raise UserError(
+                    f"{file} may have its labels under '{chosen}' or under '{other}', which differ.\n"
+                    f'Give --label-column {chosen}, or --label-column {other}.'
+                )
+    return chosen
+
+
+def _are_choices(cells: Iterable[str]) -> bool:
+    values = list(filter(None, cells))
+    return 1 < len(set(values)) < len(values)

@@ -1,6 +1,6 @@
 """One look at every image file, to find those that cannot be read and those that are copies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +9,10 @@ import numpy as np
 from mmcaam.utils.errors import UserError
 from mmcaam.utils.progress import with_progress
 
+from ..depth import ValueRange
 from ..images import reading_pool
-from .copies import THUMBNAIL_SIZE, Look, look_at, original_digests
+from .copies import THUMBNAIL_SIZE, original_digests
+from .looks import Look, known_identities, look_at
 
 # A pool keeps a future for each file that it is given, and finishes them all after Ctrl-C.
 FILES_AT_ONCE = 256
@@ -22,38 +24,44 @@ class Survey(NamedTuple):
     Attributes:
         faults: Why a file cannot be read.
         identities: For each other file, a hash of pixels, which its copies share.
+        looks: What a memory keeps of each of those.
     """
 
     faults: dict[Path, str]
     identities: dict[Path, int]
+    looks: dict[Path, Look]
 
 
-def survey_images(paths: Sequence[Path]) -> Survey:
-    paths = list(dict.fromkeys(paths))
-    faults: dict[Path, str] = {}
-    digests: dict[Path, int] = {}
-    files: dict[int, Path] = {}
-    thumbnails = np.empty((len(paths), THUMBNAIL_SIZE), np.uint8)
-    for path, look in zip(paths, with_progress(_looks(paths), 'Checking images', len(paths)), strict=True):
+def survey_images(
+    paths: Sequence[Path], value_range: ValueRange = None, seen: Mapping[Look, int] | None = None
+) -> Survey:
+    """Look at the files. A copy of an image that a model has ``seen`` gets the identity that it had then."""
+    paths, faults, looks = list(dict.fromkeys(paths)), dict[Path, str](), dict[Path, Look]()
+    found = with_progress(_looks(paths, value_range), 'Checking images', len(paths))
+    for path, look in zip(paths, found, strict=True):
         if isinstance(look, str):
             faults[path] = look
-            continue
-        digests[path] = look.digest
-        if look.digest not in files:
-            thumbnails[len(files)] = look.thumbnail
-            files[look.digest] = path
-    originals = original_digests(files, thumbnails[: len(files)])
-    return Survey(faults, {path: originals.get(digest, digest) for path, digest in digests.items()})
+        else:
+            looks[path] = look
+    files = {look.digest: path for path, look in looks.items()}
+    thumbnails = np.frombuffer(
+        b''.join(looks[own].sketch[:THUMBNAIL_SIZE] for own in files.values()), np.uint8
+    )
+    originals = original_digests(files, thumbnails.reshape(-1, THUMBNAIL_SIZE), value_range)
+    identities = {look: originals.get(look.digest, look.digest) for look in looks.values()}
+    known = known_identities(identities, seen) if seen else {}
+    return Survey(
+        faults, {path: known.get(identities[look], identities[look]) for path, look in looks.items()}, looks
+    )
 
 
-def _looks(paths: Sequence[Path]) -> Iterator[Look | str]:
+def _looks(paths: Sequence[Path], value_range: ValueRange) -> Iterator[Look | str]:
+    def look_or_fault(path: Path) -> Look | str:
+        try:
+            return look_at(path, value_range)
+        except UserError as error:
+            return str(error)
+
     with reading_pool() as pool:
         for start in range(0, len(paths), FILES_AT_ONCE):
-            yield from pool.map(_look_or_fault, paths[start : start + FILES_AT_ONCE])
-
-
-def _look_or_fault(path: Path) -> Look | str:
-    try:
-        return look_at(path)
-    except UserError as error:
-        return str(error)
+            yield from pool.map(look_or_fault, paths[start : start + FILES_AT_ONCE])

@@ -1,10 +1,12 @@
 """CSV files with named columns, as spreadsheets save them."""
 
 import csv
-import io
+import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, Self, TextIO
 
 from mmcaam.utils.errors import UserError
 
@@ -19,60 +21,97 @@ IMAGE_NAME = re.compile(rf'\.(?:{"|".join(EXTENSIONS)})\b', re.IGNORECASE)
 
 # The headings that a column may have, in groups from the likeliest down.
 Headings = Sequence[Sequence[str]]
-Rows = Iterator[tuple[int, dict[str, str]]]
 
 
-def read_text(file: Path, encoding: str | None = None, advice: str = '') -> str:
+@contextmanager
+def opened(file: Path, encoding: str | None = None, advice: str = '') -> Iterator[TextIO]:
     try:
-        return file.read_text(encoding=encoding or 'utf-8').removeprefix('\ufeff')
+        with file.open(encoding=encoding or 'utf-8') as stream:
+            if stream.read(1) != '\ufeff':
+                stream.seek(0)
+            yield stream
     except UnicodeError as error:
         raise UserError(f'{file} is not {encoding or "UTF-8"} text. Save it in UTF-8{advice}.') from error
     except OSError as error:
         raise UserError(f'{file} cannot be read: {error.strerror}. Allow that, or give a copy.') from error
 
 
-def read_table(file: Path, names: Sequence[str]) -> Rows:
-    """Return the :func:`table_rows` of a UTF-8 file whose columns have just these names."""
-    return table_rows(file, read_text(file), {name: [(name,)] for name in names}, {})
+def read_table(file: Path, names: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield the line number and the cells of each row, of a UTF-8 file with columns of just these names."""
+    with opened(file) as stream:
+        table = Table.read(file, stream, {name: [(name,)] for name in names})
+        places = {
+            name: table.header.index(chosen_heading(file, table.header, [(name,)]) or '') for name in names
+        }
+        for line, cells in table.rows(places.values()):
+            yield line, {name: cells[place] for name, place in places.items()}
 
 
-def table_rows(
-    file: Path,
-    text: str,
-    required: Mapping[str, Headings],
-    optional: Mapping[str, Headings],
-    advice: str = '',
-) -> Rows:
-    """Yield each row's line number, and its cells by column name.
+class Table(NamedTuple):
+    """A header in :func:`plain_heading`, which is line ``start`` of the file, and the lines after it."""
 
-    The header is the first line with the required columns, in any letter case. Empty rows are passed over.
-    """
-    # With a line after it, a quote left open in the last row shows as it does in any other.
-    lines = io.StringIO(text + '\n\n').readlines()
-    line = 1
-    try:
-        start, separator, header = _find_header(file, lines, required, advice)
-        columns = {name: chosen_heading(file, header, own) for name, own in {**required, **optional}.items()}
-        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-        line = start + 1
-        for row in reader:
-            end = start + reader.line_num
-            cells = [cell.strip() for cell in row]
-            by_heading: dict[str | None, str] = dict(zip(header, cells, strict=False))
-            named = {name: by_heading.get(heading, '') for name, heading in columns.items()}
-            if end > line:
-                _check_quotes(lines[line - 1 : end], separator, len(header), named)
-            if any(cells[len(header) :]):
-                raise UserError(
-                    f'{file}, line {line} has more cells than the header. Quote any {separator!r}.'
-                )
-            if any(cells) and list(map(plain_heading, cells)) != header:
-                yield line, named
-            line = end + 1
-    except csv.Error as error:
+    file: Path
+    header: list[str]
+    separator: str
+    start: int
+    lines: Iterator[str]
+
+    @classmethod
+    def read(
+        cls, file: Path, lines: Iterator[str], required: Mapping[str, Headings], advice: str = ''
+    ) -> Self:
+        """The header is the first line with the required columns, in any letter case."""
+        accepted = [{heading for group in headings for heading in group} for headings in required.values()]
+        first = ''
+        for number, line in enumerate(itertools.islice(lines, MAX_TITLE_LINES), 1):
+            first = first or line.strip()
+            for separator in SEPARATORS if len(line) < csv.field_size_limit() else ():
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                header = list(map(plain_heading, cells))
+                if all(headings.intersection(header) for headings in accepted):
+                    return cls(file, header, separator, number, lines)
+        names = ', '.join(headings[0][0] for headings in required.values())
         raise UserError(
-            f'{file}, line {line} is not CSV ({error}). Look for a quote that is not closed.'
-        ) from error
+            f'{file} has no header with the columns {names}: it starts with {first[:100]!r}.\n'
+            f'Add one as its first line{advice}.'
+        )
+
+    def rows(self, used: Collection[int]) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row's line number and cells, one for each heading and an empty one. Skip empty rows.
+
+        Args:
+            used: The places of the columns that are read. Only others may hold notes of several lines.
+        """
+        width, line, taken = len(self.header), self.start + 1, list[str]()
+        named = max(used)
+        ending = self.header[named].rpartition('_')[2]
+        try:
+            for row in csv.reader(self._noted(taken), delimiter=self.separator, skipinitialspace=True):
+                cells = list(map(str.strip, row))
+                cells += [''] * max(width + 1 - len(cells), 1)
+                if len(taken) > 1:
+                    _check_quotes(taken, self.separator, width, [cells[place] for place in used])
+                if len(row) > width and any(cells[width:]):
+                    raise UserError(
+                        f'{self.file}, line {line} has more cells than the header. '
+                        f'Quote any {self.separator!r}.'
+                    )
+                # Where files were joined, the header comes again.
+                may_repeat = cells[named].lower().endswith(ending)
+                if any(cells) and not (may_repeat and list(map(plain_heading, cells[:width])) == self.header):
+                    yield line, cells
+                line += len(taken)
+                taken.clear()
+        except csv.Error as error:
+            raise UserError(
+                f'{self.file}, line {line} is not CSV ({error}). Look for a quote that is not closed.'
+            ) from error
+
+    def _noted(self, taken: list[str]) -> Iterator[str]:
+        # With lines after it, a quote left open in the last row shows as it does in any other.
+        for line in itertools.chain(self.lines, '\n\n'):
+            taken.append(line if line.endswith('\n') else f'{line}\n')
+            yield taken[-1]
 
 
 def as_text(cell: str) -> str:
@@ -92,7 +131,7 @@ def whole_number(cell: str) -> int | None:
 
 
 def plain_heading(name: str) -> str:
-    return re.sub(r'[\s-]+', '_', name.strip().lower())
+    return re.sub(r'[\s-]+', '_', name.removeprefix('\ufeff').strip().lower())
 
 
 def chosen_heading(file: Path, header: Sequence[str], headings: Headings) -> str | None:
@@ -105,26 +144,9 @@ def chosen_heading(file: Path, header: Sequence[str], headings: Headings) -> str
     return None
 
 
-def _check_quotes(lines: list[str], separator: str, width: int, named: dict[str, str]) -> None:
+def _check_quotes(lines: list[str], separator: str, width: int, used: list[str]) -> None:
     """Refuse a row of several lines unless it is a long note, as opposed to rows that a quote swallowed."""
     next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
     rows_inside = any(line.count(separator) >= width - 1 and IMAGE_NAME.search(line) for line in lines[1:])
-    if rows_inside or any('\n' in cell for cell in named.values()):
+    if rows_inside or any('\n' in cell for cell in used):
         raise csv.Error('a cell runs on into the next line')
-
-
-def _find_header(
-    file: Path, lines: list[str], required: Mapping[str, Headings], advice: str
-) -> tuple[int, str, list[str]]:
-    accepted = [{heading for group in headings for heading in group} for headings in required.values()]
-    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            header = list(map(plain_heading, cells))
-            if all(headings.intersection(header) for headings in accepted):
-                return number, separator, header
-    names = ', '.join(headings[0][0] for headings in required.values())
-    raise UserError(
-        f'{file} has no header with the columns {names}: it starts with {lines[0].strip()[:100]!r}.\n'
-        f'Add one as its first line{advice}.'
-    )

@@ -8,7 +8,7 @@ from mmpretrain.registry import DATASETS
 from mmcaam.utils.errors import UserError, bullet_list, require_choice
 
 from ..paths import data_path, missing_data, subfolders
-from .image_folder import images_below
+from ..walking import images_below
 
 CLASSES = ('climbing', 'diving', 'fishing', 'pole vaulting', 'racing', 'throwing')
 LAYOUT = '{train,test}/<class>_<n>.jpg'

@@ -1,30 +1,19 @@
 """A folder of images for each class."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+import logging
+from collections.abc import Sequence
 from typing import Any
 
+from mmengine.logging import print_log
 from mmpretrain.datasets import BaseDataset
 from mmpretrain.registry import DATASETS
 
-from ..images import EXTENSIONS, UNSUPPORTED_EXTENSIONS, starts_as_image
-from ..paths import data_path, missing_data, visible_entries
+from mmcaam.utils.errors import UserError, bullet_list
 
-# Notes on images, and files that hold an image which is a preview, a backup or unfinished.
-NOT_PHOTOS = (
-    'txt',
-    'xml',
-    'json',
-    'csv',
-    'xmp',
-    'thm',
-    'bak',
-    'orig',
-    'jpg_original',
-    'tmp',
-    'part',
-    'crdownload',
-)
+from ..collections.class_folders import class_folders
+from ..collections.splits import bare_split
+from ..paths import data_path, missing_data
+from ..walking import images_below
 
 
 @DATASETS.register_module()
@@ -33,13 +22,26 @@ class ImageFolder(BaseDataset):
 
     Args:
         data_root: The folder of those folders, under ``$MMCAAM_DATA``.
+        classes: The folders to read, in label order. By default all, but for those of unlabelled images.
     """
 
-    def __init__(self, data_root: str, **kwargs: Any) -> None:
-        root = data_path(data_root)
-        self.folders = [path for path in visible_entries(root) if path.is_dir()] if root.is_dir() else []
-        if not self.folders:
-            raise missing_data('A folder for each class', root, '<class>/<image>', 'Put the images there.')
+    def __init__(self, data_root: str, classes: Sequence[str] | None = None, **kwargs: Any) -> None:
+        root, passed_over = data_path(data_root), list[str]()
+        if classes:
+            self.folders = [root / name for name in classes]
+        else:
+            self.folders = class_folders(root, passed_over) if root.is_dir() else []
+            splits = {bare_split(folder.name) for folder in self.folders}
+            if 'train' in splits and len(splits) > 1 and None not in splits:
+                raise UserError(
+                    f'{root} holds the parts {", ".join(folder.name for folder in self.folders)}, and no '
+                    'classes. Give one of them as data_root, or if they are classes, name them in classes.'
+                )
+        if not (self.folders and all(folder.is_dir() for folder in self.folders)):
+            layout = ', '.join(f'{name}/<image>' for name in classes or ['<class>'])
+            raise missing_data('A folder for each class', root, layout, 'Put the images there.')
+        if passed_over:
+            print_log(f'Passed over in {root}:\n{bullet_list(passed_over)}', 'current', logging.WARNING)
         super().__init__('', classes=[folder.name for folder in self.folders], **kwargs)
 
     def load_data_list(self) -> list[dict[str, Any]]:
@@ -48,26 +50,3 @@ class ImageFolder(BaseDataset):
             for label, folder in enumerate(self.folders)
             for path in images_below(folder)
         ]
-
-
-def images_below(folder: Path, excludes: Callable[[Path], bool] | None = None) -> Iterator[Path]:
-    """Yield the images at any depth, but for those in a folder that ``excludes`` is true of."""
-    for path in visible_entries(folder):
-        if not path.is_dir():
-            if is_image(path):
-                yield path
-        elif not (excludes and excludes(path)):
-            yield from images_below(path, excludes)
-
-
-def is_image(path: Path) -> bool:
-    """Go by the extension, and by the content if that says nothing, as after a download."""
-    extension = path.suffix[1:].lower()
-    if extension in EXTENSIONS + UNSUPPORTED_EXTENSIONS:
-        return True
-    return (
-        extension not in NOT_PHOTOS
-        and not extension.endswith('~')
-        and path.is_file()
-        and starts_as_image(path)
-    )

@@ -10,7 +10,7 @@ from mmcaam.utils.errors import UserError, bullet_list, require_choice
 
 from ..paths import data_path, missing_data
 from ..transforms.boxes import read_relative_boxes
-from .image_folder import images_below
+from ..walking import images_below
 from .textures import texture_clusters
 
 SYNSETS = {

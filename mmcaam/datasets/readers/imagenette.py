@@ -15,7 +15,7 @@ from ..array_dataset import ArrayDataset
 from ..context_groups import group_of
 from ..images import read_image, reading_pool
 from ..paths import data_path, missing_data, subfolders
-from .image_folder import images_below
+from ..walking import images_below
 from .imagenette_protocol import CLASSES, CONTEXTS, HEAD_SIZES, TRAIN_SIZE, VIEW, context_of, divide
 
 LAYOUT = '{train,val}/<wnid>/<photo>'

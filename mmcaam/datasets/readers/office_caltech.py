@@ -11,7 +11,7 @@ from mmcaam.utils.errors import UserError, require_choice, require_count
 
 from ..context_groups import group_of
 from ..paths import data_path, missing_data, subfolders
-from .image_folder import images_below
+from ..walking import images_below
 
 # Each class's training photos, and its folder in Caltech-256.
 CLASSES = {

@@ -18,6 +18,7 @@ from torch import Tensor
 
 from mmcaam.utils.errors import UserError
 
+from ..depth import ValueRange, require_value_range
 from ..images import read_image
 from .resizing import SmoothResize
 
@@ -80,6 +81,11 @@ class Preprocessing:
         return self.pipeline[0] if reads_files(self.pipeline) else dict(type=OUR_LOADER)
 
     @property
+    def value_range(self) -> ValueRange:
+        require_value_range(value_range := self.loader.get('value_range'))
+        return value_range
+
+    @property
     def transforms(self) -> Sequence[dict]:
         return self.pipeline[reads_files(self.pipeline) :]
 
@@ -104,7 +110,7 @@ class Preprocessing:
 
     def _loaded(self, source: Source) -> np.ndarray:
         if self.loader['type'] == OUR_LOADER:
-            return _pixels(source, self.loader.get('min_edge'))
+            return _pixels(source, self.loader.get('min_edge'), self.value_range)
         if not isinstance(source, Path):
             with TemporaryDirectory() as folder:
                 Image.fromarray(_pixels(source)).save(file := Path(folder, 'image.bmp'))
@@ -118,10 +124,10 @@ class Preprocessing:
             raise UserError(f"{source}: the model's {self.loader['type']} cannot read this format") from error
 
 
-def _pixels(source: Source, min_edge: int | None = None) -> np.ndarray:
+def _pixels(source: Source, min_edge: int | None = None, value_range: ValueRange = None) -> np.ndarray:
     if isinstance(source, np.ndarray):
         return source
-    return read_image(io.BytesIO(source) if isinstance(source, bytes) else source, min_edge)
+    return read_image(io.BytesIO(source) if isinstance(source, bytes) else source, min_edge, value_range)
 
 
 def reads_files(pipeline: Sequence[dict]) -> bool:

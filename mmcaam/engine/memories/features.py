@@ -1,5 +1,7 @@
+import base64
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from mmpretrain.registry import TASK_UTILS
 from torch import Tensor
@@ -7,6 +9,7 @@ from torch import Tensor
 from mmcaam.datasets.inspection import columns
 from mmcaam.structures import Labelled
 from mmcaam.structures.feature_rows import FeatureRows
+from mmcaam.structures.seen_images import SeenImages
 from mmcaam.utils.errors import require_count
 
 from .memory import Kept, Memory
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 @TASK_UTILS.register_module()
 class FeatureMemory(Memory):
     """Each class's features. They stay true while the network is frozen, so a later fit equals a joint one.
+
+    It also knows every image again that was trained on, so that one which returns counts once.
 
     Args:
         per_class: The most that are kept, drawn at random.
@@ -36,11 +41,25 @@ class FeatureMemory(Memory):
         return FeatureRows.of_content(content)
 
     def replaced_labels(self, content: dict[str, Tensor], dataset: Any) -> list[int]:
-        identities = [identity for identity in columns(dataset, 'identity')[0] if identity is not None]
-        kept = self.features(content)
-        return kept.labels[kept.are_among(torch.tensor(identities, dtype=torch.long))].tolist()
+        earlier = SeenImages.of_content(content)
+        return earlier.labels[earlier.are_among(_seen_in(dataset))].tolist()
 
     def keep(self, stage: 'Stage', content: dict[str, Tensor] | None) -> Kept:
         rows = stage.rows.sample(self.per_class, stage.generator())
         view = Labelled(rows.causal.float().to(stage.device), rows.labels.to(stage.device))
-        return Kept(view, vars(rows) if self.per_class else {})
+        seen = _seen_in(stage.data.new_set)
+        seen = seen.joined(SeenImages.of_content(content)) if content else seen
+        return Kept(view, vars(rows) | seen.content() if self.per_class else {})
+
+
+def _seen_in(dataset: Any) -> SeenImages:
+    """Return the distinct files that have an identity, as those in the lists of ``fit`` do."""
+    samples = zip(*columns(dataset, 'img_path', 'gt_label', 'identity', 'digest', 'look'), strict=True)
+    rows = [
+        (label, identity, identity if digest is None else digest, base64.b64decode(look or ''))
+        for _, label, identity, digest, look in dict.fromkeys(own for own in samples if own[2] is not None)
+    ]
+    numbers = torch.tensor([row[:3] for row in rows], dtype=torch.long).reshape(-1, 3)
+    looks = np.array([np.frombuffer(row[3], np.uint8) for row in rows] or np.empty((0, 0)), np.uint8)
+    labels, identities, digests = numbers.T.contiguous()
+    return SeenImages(labels, identities, digests, torch.from_numpy(looks))

@@ -10,6 +10,7 @@ from torch import Tensor
 from mmcaam.causal.herding import herd
 from mmcaam.datasets.exemplar_images import encode_sample
 from mmcaam.datasets.inspection import with_pipeline
+from mmcaam.datasets.transforms.preprocessing import storable
 from mmcaam.structures import Labelled
 from mmcaam.structures.exemplars import Exemplars
 from mmcaam.utils.errors import UserError, require_count
@@ -75,8 +76,9 @@ class ImageMemory(Memory):
     def store(self, stage: 'Stage', staying: Exemplars, chosen: list[int], view: Labelled) -> Kept:
         """Add the chosen rows of the training set to the old exemplars that stay."""
         raw, labels = with_pipeline(stage.data.train, ()), stage.data.train_labels
+        value_range = next((own.get('value_range') for own in storable(stage.data.test_pipeline)), None)
         exemplars = Exemplars(
-            staying.images + [encode_sample(raw[row], self.edge) for row in chosen],
+            staying.images + [encode_sample(raw[row], self.edge, value_range) for row in chosen],
             staying.labels + [labels[row] for row in chosen],
         )
         return Kept(view, exemplars.to_tensors())

@@ -50,5 +50,5 @@ class Memory(ABC):
         return None
 
     def replaced_labels(self, content: dict[str, Tensor], dataset: Any) -> list[int]:
-        """Return the old labels of the kept images that are in the data set again, and so count once."""
+        """Return the old labels of the images that are in the data set again, and so count once."""
         return []

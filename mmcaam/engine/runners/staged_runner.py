@@ -38,6 +38,7 @@ from .image_size import check_image_size, size_backbone
 from .origins import pin_origins
 from .results import record_of, save_and_test, test_model
 from .trainer import Trainer
+from .value_range import settle_for_testing, settle_for_training
 
 # mmengine shares logs between runners of one name, and its own names only change each second.
 _runner_numbers = itertools.count(1)
@@ -108,6 +109,7 @@ class StagedRunner:
         source = self.cfg.get('load_from')
         stage, previous_step_file = self._stage_that_wrote(Path(source or '').resolve())
         stage.cfg.merge_from_dict(dict(resume=False, load_from=source, work_dir=str(self.work_dir)))
+        settle_for_testing(stage.cfg, source)
         with DefaultScope.overwrite_default_scope('mmpretrain'):
             data = self._data(stage, previous_step_file, Tested.read(source))
             self._complete(data, source)
@@ -146,6 +148,10 @@ class StagedRunner:
             file.require_own_classes(previous, 'trained further')
             self._learned = file.classes
         before = self.stages[first - 1].directory / MODEL_FILE if first and not checkpoint else None
+        with DefaultScope.overwrite_default_scope('mmpretrain'):
+            settle_for_training(
+                [stage.cfg for stage in self.stages], self._datasets, checkpoint or before or previous
+            )
         model = teacher = None
         for position, stage in enumerate(self.stages):
             with DefaultScope.overwrite_default_scope('mmpretrain'):

@@ -1,0 +1,58 @@
+"""Finding the image files below a folder."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from mmcaam.utils.errors import UserError
+
+from .images import EXTENSIONS, UNSUPPORTED_EXTENSIONS, header_fault
+from .paths import is_folder, is_litter, listing
+
+MAX_DEPTH = 100
+PHOTOS = {*EXTENSIONS, *UNSUPPORTED_EXTENSIONS}
+# Notes on images, and files that hold an image which is a preview, a backup or unfinished.
+NOT_PHOTOS = {
+    *('txt', 'xml', 'json', 'csv', 'xmp', 'thm'),
+    *('bak', 'orig', 'jpg_original', 'tmp', 'part', 'crdownload'),
+}
+
+Excludes = Callable[[Path], bool]
+
+
+class LimitError(UserError):
+    """The data is over a limit of size, whatever else may be wrong with it."""
+
+
+def images_below(folder: Path, excludes: Excludes | None = None) -> Iterator[Path]:
+    """Yield the images at any depth, but for those in a folder that ``excludes`` is true of."""
+    return map(Path, image_names_below(folder, excludes))
+
+
+def image_names_below(folder: Path, excludes: Excludes | None = None) -> Iterator[str]:
+    """Yield :func:`images_below` as text, which is several times faster to count."""
+    levels = [iter(listing(folder))]
+    while levels:
+        for entry in levels[-1]:
+            if not is_folder(entry):
+                if not is_litter(entry.name, is_folder=False) and is_image(entry.path):
+                    yield entry.path
+            elif not (is_litter(entry.name) or (excludes and excludes(Path(entry)))):
+                if len(levels) > MAX_DEPTH:
+                    raise LimitError(f'{folder} has folders over {MAX_DEPTH} deep. Move their images up.')
+                levels.append(iter(listing(entry.path)))
+                break
+        else:
+            levels.pop()
+
+
+def is_image(path: str | Path) -> bool:
+    """Go by the extension, and by the content if that says nothing, as after a download."""
+    extension = str(path).rpartition('.')[2].lower()
+    if extension in PHOTOS:
+        return True
+    return (
+        extension not in NOT_PHOTOS
+        and not extension.endswith('~')
+        and Path(path).is_file()
+        and not header_fault(path)
+    )
