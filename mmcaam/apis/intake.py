@@ -140,6 +140,7 @@ def take_in(
     listed = class_names(pictures['train'], known_classes)
     pictures['use'] = _part_to_measure(_read(val, reading, [*listed.values()], out), 'val') if val else []
     _check_classes(data, list(listed.values()))
+    _check_letters(data, pictures['train'])
     require_trainable(data, len(pictures['train']), len(listed))
     _tell_classes(pictures['train'], listed, len(known_classes))
     value_range, seen = _value_range(pictures, previous), _seen_by(previous)
@@ -166,27 +167,37 @@ def take_in(
     intake = Intake(
         list(names.values()), {}, [*faults.values(), *pictures.passed_over], {}, value_range, looks
     )
-    labels, trained = {key: label for label, key in enumerate(names)}, {identities[p.path] for p in readable}
-    trained |= set(seen.identities.tolist() if seen else ())
+    trained = {identities[own.path] for own in readable} | set(seen.identities.tolist() if seen else ())
+    _fill_parts(intake, pictures, list(names), identities, trained)
+    if val and not intake.parts['use']:
+        raise UserError(f'No image of --val {val} is left. Give new images of the same classes.')
+    if seen:
+        _tell_returning(intake, seen)
+    _tell_groups(intake, reading.group_by)
+    return intake
+
+
+def _fill_parts(
+    intake: Intake, pictures: Collection, keys: list[str], identities: dict[Path, int], trained: set[int]
+) -> None:
+    """Leave out of the evaluation what it cannot measure, and what would flatter the model."""
+    labels = {key: label for label, key in enumerate(keys)}
+    groups = {group_number(own.group) for own in pictures['train'] if own.group and own.path in identities}
     for part, members in pictures.items():
         intake.parts[part], left_out = [], []
         for path, label, context, group in (member for member in members if member.path in identities):
-            if class_key(label) not in labels:
+            key, number = class_key(label), group_number(group)
+            if key not in labels:
                 left_out.append(f"{path}: no training image is of its class '{label}'")
             elif part != 'train' and identities[path] in trained:
                 left_out.append(f'{path}: a copy of a training image')
+            elif part != 'train' and number in groups:
+                left_out.append(f"{path}: of the group '{group}', which has training images")
             else:
-                sample = Sample(
-                    path, labels[class_key(label)], context, identities[path], group_number(group)
-                )
-                intake.parts[part].append(sample)
+                intake.parts[part].append(Sample(path, labels[key], context, identities[path], number))
         if left_out:
             tell(f'Left {counted(len(left_out), "image")} out of the evaluation:\n{bullet_list(left_out)}')
             intake.skipped += left_out
-    if val and not intake.parts['use']:
-        raise UserError(f'No image of --val {val} is left. Give new images of the same classes.')
-    _tell_groups(intake, reading.group_by)
-    return intake
 
 
 def _value_range(pictures: Collection, previous: ModelFile | None) -> ValueRange:
@@ -226,6 +237,20 @@ def _tell_classes(pictures: Sequence[Picture], names: dict[str, str], known: int
     tell(f'Classes and their training images:\n{bullet_list(lines, MAX_CLASSES_SHOWN)}')
 
 
+def _tell_returning(intake: Intake, seen: SeenImages) -> None:
+    pairs = set(zip(seen.identities.tolist(), seen.labels.tolist(), strict=True))
+    earlier = dict(pairs)
+    again = [own for own in intake.parts['train'] if own.identity in earlier]
+    changes = [
+        f"{own.path}: '{intake.classes[earlier[own.identity]]}' becomes '{intake.classes[own.label]}'"
+        for own in again
+        if (own.identity, own.label) not in pairs
+    ]
+    if again:
+        listed = f' Corrected labels:\n{bullet_list(changes, MAX_LISTED)}' if changes else ''
+        tell(f'The model knows {counted(len(again), "image")} already, and counts each once.{listed}')
+
+
 def _tell_groups(intake: Intake, group_by: str | None) -> None:
     groups = [sample.group for sample in intake.parts['train'] if sample.group is not None]
     if group_by and not groups:
@@ -244,12 +269,6 @@ def _tell_groups(intake: Intake, group_by: str | None) -> None:
         f'The training images are in {counted(len(trained), "group")}'
         + (f', but for {alone:,} that are in none.' if alone else '.')
     )
-    others = [sample for part, samples in intake.parts.items() if part != 'train' for sample in samples]
-    if leaked := [sample.path for sample in others if sample.group in trained]:
-        tell(
-            f'Training images share a group with {counted(len(leaked), "image")} of the evaluation, which '
-            f'flatters the model. Keep each group in one part:\n{bullet_list(leaked)}'
-        )
 
 
 def _check_classes(data: str | Path, classes: Sequence[str]) -> None:
@@ -258,4 +277,16 @@ def _check_classes(data: str | Path, classes: Sequence[str]) -> None:
         raise UserError(
             f'{data} has training images of {found}, and a classifier needs two or more.\n'
             'Give the folder that directly holds a folder for each class, or add a class.'
+        )
+
+
+def _check_letters(data: str | Path, pictures: Sequence[Picture]) -> None:
+    """Cat and cat are one class. But a and A, and b and B, may well be four."""
+    counts = Counter(picture.label for picture in pictures if len(picture.label) == 1)
+    pairs = [own for own in counts if own.islower() and counts[own.upper()]]
+    if len(pairs) > 1:
+        small, capital = pairs[0], pairs[0].upper()
+        raise UserError(
+            f"{data} has letters in both cases, such as '{small}' and '{capital}', which are one class.\n"
+            f'If they are two, name them as in small_{small} and capital_{small}. If not, write them alike.'
         )

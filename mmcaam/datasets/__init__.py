@@ -13,6 +13,7 @@ _HOMES = {
     'ImageNet9': 'readers.imagenet9',
     'ImageNetLT': 'readers.imagenet_lt',
     'ImagenetteContexts': 'readers.imagenette',
+    'KeepInMemory': 'transforms.keeping',
     'LoadRGBImage': 'transforms.loading',
     'LongTailDataset': 'views.long_tail',
     'NICO': 'readers.nico',

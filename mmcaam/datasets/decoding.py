@@ -152,8 +152,9 @@ def _streamed(file: BinaryIO, header: Image.Image | None, min_edge: int | None) 
         samples = np.empty((image.height, image.width, image.bands), kind)
         # A region is computed in this thread. libvips's own threads would hang a data worker that is forked.
         region = pyvips.Region.new(image)
-        for top in range(0, image.height, ROWS_AT_ONCE):
-            rows = samples[top : top + ROWS_AT_ONCE]
+        step = max(ROWS_AT_ONCE // factor, 1)
+        for top in range(0, image.height, step):
+            rows = samples[top : top + step]
             rows[:] = np.frombuffer(region.fetch(0, top, image.width, len(rows)), kind).reshape(rows.shape)
     except pyvips.Error as error:
         cause = (error.detail.strip() or error.message).splitlines()[0]

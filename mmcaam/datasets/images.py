@@ -73,6 +73,12 @@ def deep_samples(path: str | Path) -> np.ndarray:
         return _without_opacity(np.asarray(decode(file, header, min_edge=1)))
 
 
+def stored_size(path: Path) -> tuple[int, int]:
+    """Return the short edge and the long one, however small it is decoded. Zeros if Pillow cannot tell."""
+    with _opened(path) as (_, header):
+        return (min(header.size), max(header.size)) if header else (0, 0)
+
+
 def has_many_bits(path: str | Path) -> bool:
     try:
         with _opened(path) as (_, header):

@@ -47,12 +47,11 @@ def test_a_group_column_may_have_gaps(tmp_path):
     assert groups == [group_number('rex'), None, group_number('rex')]
 
 
-def test_a_test_image_of_a_training_group_is_reported(patients, capsys):
+def test_a_test_image_of_a_training_group_is_named_and_not_measured(patients, capsys):
     write_classes(patients / 'test', dict(red=1, blue=1), 90, dict(red='red/patient0', blue='blue/patient9'))
-    take_in(patients, None, [], Reading(group_by='folder'))
-    told = capsys.readouterr().err
-    assert 'share a group with 1 image' in told
-    assert 'red/patient0/90.png' in told
+    (measured,) = take_in(patients, None, [], Reading(group_by='folder')).parts['test']
+    assert measured.path == patients / 'test/blue/patient9/90.png'
+    assert "red/patient0/90.png: of the group 'red/patient0'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

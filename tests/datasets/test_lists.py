@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from folder_support import write_classes
+from folder_support import refused, write_classes
 from mmcaam.apis.intake import take_in
 from mmcaam.apis.spreadsheet import write_spreadsheet
 from mmcaam.datasets.collections.collection import Picture, class_names, read_collection
@@ -291,3 +291,23 @@ def test_a_taxonomys_classes_are_its_whole_branches(tmp_path):
     (tmp_path / 'a.json').write_text(json.dumps(tasks))
     assert take_in(tmp_path / 'a.json', None, []).classes == ['Cat > Young', 'Dog > Old', 'Dog > Young']
     assert take_in(tmp_path / 'a.json', None, ['Old']).classes == ['Old', 'Cat > Young', 'Dog > Young']
+
+
+def test_a_spreadsheets_numbers_and_errors(read):
+    read('path,label,group,context\na.png,1.20E+01,#DIV/0!,#N/A\nb.png,12,,\nc.png,1e1,,\n')
+    pictures = read_collection(Path('list.csv'))['train']
+    assert list(class_names(pictures).values()) == ['12', '1e1']
+    assert {(picture.group, picture.context) for picture in pictures} == {('', '')}
+
+
+def test_regions_do_not_count_as_so_many_classes(read):
+    regions = (f'"[{{""x"": {n}, ""rectanglelabels"": [""cat""]}}]"' for n in range(5001))
+    rows = ''.join(f'{n + 1},{n}.png,{cell}\n' for n, cell in enumerate(regions))
+    assert {label for _, label in read(f'annotation_id,image,label\n{rows}')} == {'cat'}
+    assert "only the class 'cat'" in refused('fit', 'list.csv', '--out', 'run')
+
+
+def test_letters_in_both_cases_are_not_merged_unasked(read):
+    read(listing('aAbB'))
+    with pytest.raises(UserError, match='letters in both cases'):
+        take_in('list.csv', None, [])

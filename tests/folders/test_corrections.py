@@ -39,19 +39,23 @@ def puzzled(backbone, tmp_path_factory):
 
 
 @pytest.mark.parametrize(('edge', 'suffix'), [(96, 'png'), (36, 'png'), (120, 'jpg'), (48, 'webp')])
-def test_a_label_is_corrected_on_a_copy(fitted, tmp_path, edge, suffix):
+def test_a_label_is_corrected_on_a_copy(fitted, tmp_path, capsys, edge, suffix):
     (tmp_path / 'fix/blue').mkdir(parents=True)
     picture('red', 3).resize((edge, edge)).save(tmp_path / f'fix/blue/copy.{suffix}', quality=95)
     model = mmcaam.extend(fitted, tmp_path / 'fix', tmp_path / 'run')
     assert counts(model) == dict(blue=5, green=10, red=23)
     assert ModelFile.load(model).memory['content']['labels'].bincount().tolist() == [5, 10, 23]
+    assert f"copy.{suffix}: 'red' becomes 'blue'" in capsys.readouterr().err
 
 
-def test_a_part_with_a_scratch_does_not_replace_the_good_one(backbone, tmp_path):
-    part = Image.fromarray(np.random.default_rng(0).normal(150, 3, (224, 224)).astype(np.uint8))
+@pytest.mark.parametrize(('edge', 'grain', 'grey'), [(224, 3, 125), (224, 40, 60), (2000, 3, 100)])
+def test_a_part_with_a_scratch_does_not_replace_the_good_one(backbone, tmp_path, edge, grain, grey):
+    part = Image.fromarray(
+        np.random.default_rng(0).normal(150, grain, (edge, edge)).clip(0, 255).astype(np.uint8)
+    )
     part.save(write_classes(tmp_path / 'old', dict(red=2, grey=2)) / 'grey/good.png')
     first = mmcaam.fit(tmp_path / 'old', tmp_path / 'first', backbone=backbone, image_size=SIZE)
-    ImageDraw.Draw(part).line((100, 100, 140, 120), 125)
+    ImageDraw.Draw(part).line((100, 100, 140, 120), grey)
     part.save(write_classes(tmp_path / 'new', dict(blue=1)) / 'blue/scratched.png')
     assert counts(mmcaam.extend(first, tmp_path / 'new', tmp_path / 'second')) == dict(grey=3, red=2, blue=2)
 

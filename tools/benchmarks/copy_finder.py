@@ -57,14 +57,27 @@ CHANGES: dict[str, Callable[[Image.Image, Path], None]] = {
 def measure_changes(count: int) -> None:
     draw = random.Random(1).sample
     photos = [path for name in COLLECTIONS for path in draw(list(images_below(data_path(name))), count)]
+    first = survey_images(photos)
+    seen = {first.looks[photo]: first.identities[photo] for photo in photos}
     for name, change in CHANGES.items():
         with tempfile.TemporaryDirectory() as folder:
             changed = {photo: Path(folder, str(number)) for number, photo in enumerate(photos)}
             for photo, path in changed.items():
                 change(Image.fromarray(read_image(photo)), path)
             found = survey_images([*photos, *changed.values()]).identities
+            later = survey_images([*changed.values()], seen=seen).identities
         copies = sum(found[photo] == found[path] for photo, path in changed.items())
-        print(f'{name}: {copies} of {len(photos)} are copies', flush=True)
+        known = sum(first.identities[photo] == later[path] for photo, path in changed.items())
+        print(f'{name}: {copies} of {len(photos)} are copies, and {known} by a memory alone', flush=True)
+    others = [path for name in COLLECTIONS for path in draw(list(images_below(data_path(name))), 5 * count)]
+    others = [path for path in others if path not in first.looks]
+    together, later = (
+        survey_images([*photos, *others]).identities,
+        survey_images(others, seen=seen).identities,
+    )
+    true = {together[photo] for photo in photos}
+    false = sum(later[path] in seen.values() and together[path] not in true for path in others)
+    print(f'{false} of {len(others):,} other photos are wrongly taken for copies by a memory', flush=True)
 
 
 def measure_search(frames: int) -> None:
@@ -83,7 +96,7 @@ def measure_search(frames: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--photos', type=int, default=100, help='from each collection')
-    parser.add_argument('--frames', type=int, nargs='+', default=[2500, 5000, 10_000, 500_000])
+    parser.add_argument('--frames', type=int, nargs='*', default=[2500, 5000, 10_000, 500_000])
     args = parser.parse_args()
     measure_changes(args.photos)
     for frames in args.frames:

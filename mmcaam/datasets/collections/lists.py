@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -25,7 +26,8 @@ from .tags import combination_among, joined_labels, labels_in_cell
 LIST_SUFFIXES = ('.csv', '.tsv', '.txt', '.json')
 # What R, pandas, SQL and spreadsheets write for an empty cell. `None` is too often a class.
 MISSING = {'NA', 'N/A', 'n/a', '<NA>', 'NaN', 'nan', 'NULL', 'null'}
-FAILED_FORMULAS = {'#N/A', '#NAME?', '#REF!', '#VALUE!', '#DIV/0!'}
+FAILED_FORMULAS = {'#N/A', '#NAME?', '#REF!', '#VALUE!', '#DIV/0!', '#NUM!', '#NULL!'}
+NO_VALUES = MISSING | FAILED_FORMULAS
 NAMES_TRIED = 50
 ENCODING_ADVICE = ', or name its encoding, as in --encoding windows-1252 or --encoding utf-16'
 COLUMN_ADVICE = ', or name its own with --path-column and --label-column'
@@ -65,7 +67,9 @@ class ListReader:
                     f'{file} lists {names[path]} and {row.path}, and both would be {path}.\n'
                     'Give --images the folder that has them both.'
                 )
-            context, group = ('' if own in MISSING else unprotected(own) for own in (row.context, row.group))
+            context, group = (
+                '' if own in NO_VALUES else unprotected(own) for own in (row.context, row.group)
+            )
             score = _score(row) if is_prediction else None
             guess = (
                 Guess(PurePosixPath(*path.absolute().parts[-3:]), score)
@@ -94,7 +98,8 @@ class ListReader:
                     scored.add(path)
                 if (total := total + 1) > MAX_IMAGES:
                     require_few_images(self.file, total)
-                if not split or SPLITS.get(split.lower()) == 'train':
+                # An annotation's cell may hold regions, of which no two are alike.
+                if not annotation and (not split or SPLITS.get(split.lower()) == 'train'):
                     labels[label] += 1
         sizes = Counter[str]()
         for label, count in labels.items():
@@ -190,8 +195,9 @@ def _is_prediction(rows: list[Row]) -> bool:
 
 def _score(row: Row) -> float | None:
     """Return the score, which a spreadsheet may have given a comma or shown in percent."""
+    text = unicodedata.normalize('NFKC', row.score).replace(',', '.')
     try:
-        return float(row.score.replace(',', '.').rstrip('%')) / (100 if row.score.endswith('%') else 1)
+        return float(text.rstrip('%')) / (100 if text.endswith('%') else 1)
     except ValueError:
         return None
 

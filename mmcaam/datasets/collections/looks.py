@@ -11,21 +11,24 @@ import numpy as np
 from PIL import Image
 
 from ..depth import ValueRange
-from ..images import read_image
+from ..images import read_image, stored_size
 from .copies import THUMBNAIL_EDGE, THUMBNAIL_SIZE, earlier_lookalikes
 
-DETAIL_EDGE = 16
+# Each grey level of the detail has so many steps.
+DETAIL_EDGE, STEPS = 16, 256
 # The thumbnail comes first. The detail is grey, and the extremes are each cell's darkest and brightest.
 LOOK = np.dtype(
     [
         ('thumbnail', np.uint8, THUMBNAIL_SIZE),
-        ('detail', np.uint8, (DETAIL_EDGE, DETAIL_EDGE)),
+        ('detail', '<u2', (DETAIL_EDGE, DETAIL_EDGE)),
         ('extremes', np.uint8, (2, THUMBNAIL_EDGE, THUMBNAIL_EDGE)),
         ('size', '<u4', 2),
     ]
 )
 # In grey levels, and as a share of the contrast around: how far saving or resizing moves those values.
 NOISE, EDGE_SHARE = 4, 0.15
+# In the detail, a mark differs by so many grey levels, and so many times as much as most places do.
+FAINTEST_MARK, MARK_RATIO = 0.25, 5
 
 
 class Look(NamedTuple):
@@ -40,8 +43,9 @@ def look_at(path: Path, value_range: ValueRange) -> Look:
     pixels = read_image(path, 256, value_range)
     image, look = Image.fromarray(pixels), np.zeros((), LOOK)
     look['thumbnail'] = np.asarray(image.resize((THUMBNAIL_EDGE,) * 2, Image.Resampling.BILINEAR)).ravel()
-    look['detail'] = (grey := image.convert('L')).resize((DETAIL_EDGE,) * 2, Image.Resampling.BILINEAR)
-    look['size'] = grey.size
+    grey = image.convert('L')
+    detail = grey.convert('F').resize((DETAIL_EDGE,) * 2, Image.Resampling.BILINEAR)
+    look['detail'], look['size'] = (STEPS * np.asarray(detail)).round(), stored_size(path)
     smooth = cv2.GaussianBlur(np.asarray(grey), (0, 0), 0.7)
     rows, columns = (np.arange(THUMBNAIL_EDGE) * edge // THUMBNAIL_EDGE for edge in smooth.shape)
     look['extremes'] = [
@@ -79,14 +83,20 @@ def known_identities(new: Mapping[Look, int], seen: Mapping[Look, int]) -> dict[
 
 
 def _are_alike(one: np.void, other: np.void) -> bool:
-    details = [own['detail'].astype(np.float32) for own in (one, other)]
+    details = [own['detail'].astype(np.float32) / STEPS for own in (one, other)]
     window = np.ones((3, 3), np.uint8)
     contrast = np.minimum(*(cv2.morphologyEx(own, cv2.MORPH_GRADIENT, window) for own in details))
-    if (np.abs(details[0] - details[1]) > NOISE + EDGE_SHARE * contrast).any():
+    difference = details[0] - details[1]
+    if (np.abs(difference) > NOISE + EDGE_SHARE * contrast).any():
         return False
     if (one['size'] != other['size']).any():
         return True
     # Of one size, it may be another shot from one camera, with a mark that no thumbnail shows.
+    # Noise is all over an image, and a mark is in one place.
+    local = np.abs(difference - np.median(difference))
+    if local.max() > FAINTEST_MARK + MARK_RATIO * np.percentile(local, 85):
+        return False
+    # A mark may be too small to move any mean.
     extremes = np.array([one['extremes'], other['extremes']], np.float32)
     contrast = (extremes[:, 1] - extremes[:, 0]).min(0)
     return bool((np.abs(extremes[0] - extremes[1]) <= NOISE + EDGE_SHARE * contrast).all())

@@ -13,6 +13,8 @@ INVISIBLE = re.compile(r'[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069
 JOINERS = re.compile(r'[\u200c\u200d]')
 # Three zeros may be a thousand's.
 WHOLE_NUMBER = re.compile(r'(-?\d{1,18})(?:[.,](?!000$)0+)?')
+# As a spreadsheet writes a number in its scientific format. 1e5 may be a code.
+SCIENTIFIC = re.compile(r'-?\d(?:\.\d+)?e\+0\d')
 
 
 class Picture(NamedTuple):
@@ -49,7 +51,7 @@ def class_key(name: str) -> str:
     macOS stores accents apart from their letters, and spreadsheets turn 01 into 1, or 1 into 1.0.
     """
     text = ' '.join(JOINERS.sub('', INVISIBLE.sub('', name)).split()).casefold()
-    number = WHOLE_NUMBER.fullmatch(text)
+    number = WHOLE_NUMBER.fullmatch(str(float(text)) if SCIENTIFIC.fullmatch(text) else text)
     return str(int(number[1])) if number else unicodedata.normalize('NFC', text)
 
 
