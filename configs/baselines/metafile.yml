@@ -3,9 +3,18 @@ Collections:
 - Name: mmcaam baselines
   README: configs/baselines/README.md
 Models:
+- Name: resnet18_cbam_budget_nico
+  In Collection: mmcaam baselines
+  Config: configs/baselines/resnet18_cbam_budget_nico.py
 - Name: resnet18_cbam_imagenet9
   In Collection: mmcaam baselines
   Config: configs/baselines/resnet18_cbam_imagenet9.py
+- Name: resnet18_cbam_imagenette
+  In Collection: mmcaam baselines
+  Config: configs/baselines/resnet18_cbam_imagenette.py
+- Name: resnet18_cbam_imagenette_mild
+  In Collection: mmcaam baselines
+  Config: configs/baselines/resnet18_cbam_imagenette_mild.py
 - Name: resnet18_cbam_nico
   In Collection: mmcaam baselines
   Config: configs/baselines/resnet18_cbam_nico.py

@@ -12,6 +12,12 @@ Models:
 - Name: resnet18_caam_imagenet9
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_imagenet9.py
+- Name: resnet18_caam_imagenette
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_imagenette.py
+- Name: resnet18_caam_imagenette_mild
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_imagenette_mild.py
 - Name: resnet18_caam_neck_office
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_neck_office.py
@@ -21,6 +27,12 @@ Models:
 - Name: resnet18_caam_office
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_office.py
+- Name: resnet18_caam_paper_imagenette
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_paper_imagenette.py
+- Name: resnet18_caam_paper_imagenette_mild
+  In Collection: CaaM
+  Config: configs/caam/resnet18_caam_paper_imagenette_mild.py
 - Name: resnet18_caam_probe_office
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_probe_office.py

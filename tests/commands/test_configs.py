@@ -3,14 +3,19 @@
 Both use a few small images. A new config is covered without being listed.
 """
 
+import copy
 from functools import cache
 
 import pytest
+import torch
 
+from imagenette_support import write_imagenette
 from mmcaam.apis.configs import LOADERS, build_runner, load_config
 from mmcaam.datasets.inspection import pipeline_of
 from mmcaam.datasets.readers.cifar import read_cifar
 from mmcaam.datasets.readers.fashion_mnist import read_fashion_mnist
+from mmcaam.engine.runners.trainer import Trainer
+from mmcaam.structures.model_file import ModelFile
 from support import (
     CONFIGS,
     metrics,
@@ -37,12 +42,18 @@ CLASSES = dict(
     digits=10,
     bar=6,
     office=10,
+    imagenette=10,
 )
 READERS = {
     name: cache(reader)
     for name, reader in (('read_cifar', read_cifar), ('fashion_mnist.read_fashion_mnist', read_fashion_mnist))
 }
 NETWORK, DATA = ('backbone', 'neck'), ('dataset', 'val_evaluator', 'test_evaluator', 'optim_wrapper')
+
+
+@pytest.fixture(scope='module')
+def imagenette(tmp_path_factory):
+    return write_imagenette(tmp_path_factory.mktemp('imagenette'))
 
 
 def parts(value, without=()):
@@ -147,6 +158,11 @@ def shrink_data(cfg, folder, request):
         write_imagenet_lt(folder)
     elif dataset.type == 'Waterbirds':
         write_waterbirds(folder)
+    elif dataset.type == 'ImagenetteContexts':
+        cfg.image_size = 32
+        for loader in map(cfg.get, LOADERS):
+            loader.dataset.data_root = str(request.getfixturevalue('imagenette'))
+        dataset.indices, cfg.val_dataloader.dataset.indices = list(range(0, 2100, 30)), 2
     elif dataset.type == 'ContextScenes':
         # One image of each class in each of its contexts.
         dataset.indices = [index for index in range(3000) if index % 300 in (0, 285, 289, 293, 296, 298, 299)]
@@ -189,9 +205,29 @@ def shrunk(path, tmp_path, request):
     return cfg
 
 
+def watch_training(monkeypatch):
+    """Return lists that get each stage's first head, and the last test's batches and results."""
+    starts, batches, tested, call_hook = [], [], [], Trainer.call_hook
+
+    def watched(trainer, name, **arguments):
+        if name == 'before_train':
+            starts.append(copy.deepcopy(trainer.stage.model.head.state_dict()))
+        elif name == 'before_test':
+            batches.clear()
+            tested.clear()
+        elif name == 'before_test_iter':
+            batches.append(copy.deepcopy(arguments['data_batch']))
+        elif name == 'after_test_iter':
+            tested.extend(arguments['outputs'])
+        call_hook(trainer, name, **arguments)
+
+    monkeypatch.setattr(Trainer, 'call_hook', watched)
+    return starts, batches, tested
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize('path', PATHS, ids=lambda path: path.stem)
-def test_config(path, tmp_path, request):
+def test_config(path, tmp_path, request, monkeypatch):
     cfg = shrunk(path, tmp_path, request)
     runner = build_runner(cfg)
     if path not in trained_paths():
@@ -199,7 +235,17 @@ def test_config(path, tmp_path, request):
         runner._prepare_stages()
         assert runner.stages[-1].cfg.model.head.num_classes > 1
         return
+    starts, batches, tested = watch_training(monkeypatch)
     model = runner.train()
 
     assert all(parameter.isfinite().all() for parameter in model.parameters())
-    assert 0 <= metrics(tmp_path / 'run')['accuracy/top1'] <= 100
+    saved = ModelFile.load(tmp_path / 'run/model.pth').for_inference().build().eval()
+    head = saved.head.state_dict()
+    assert any(not torch.equal(head[key], value) for key, value in starts[-1].items())
+    with torch.no_grad():
+        samples = [sample for batch in batches for sample in saved.test_step(batch)]
+    right = [sample.pred_label.item() == sample.gt_label.item() for sample in samples]
+    assert metrics(tmp_path / 'run')['accuracy/top1'] == pytest.approx(100 * sum(right) / len(right))
+    torch.testing.assert_close(
+        *([own.pred_score for own in both] for both in (samples, tested)), atol=1e-3, rtol=0
+    )

@@ -64,6 +64,24 @@ def test_one_lambda_pulls_each_weight_alike_in_every_head(classes, width):
     assert_close(pulls(classes, width), pulls(10, 512))
 
 
+@pytest.mark.parametrize('classes', [2, 4, 100])
+def test_the_papers_lambda_and_rate_draw_the_layers_together_as_with_ten_classes(classes):
+    def final_size(classes):
+        iteration, term = make_iteration(UNEVEN, width=512, classes=classes), WeightVarianceTerm()
+        for layer in iteration.head.split_layers:
+            torch.nn.init.kaiming_normal_(layer.weight)
+        optimizer = torch.optim.SGD(iteration.head.parameters(), lr=0.05, momentum=0.9)
+        for _ in range(150):
+            optimizer.zero_grad()
+            term(iteration).backward()
+            optimizer.step()
+        assert term(iteration) < 1e-3
+        # A pull that overshoots ends by blowing the weights up, which also makes the term small.
+        return iteration.head.split_parameters('weight').abs().mean().item()
+
+    assert final_size(classes) == pytest.approx(final_size(10), rel=0.1)
+
+
 def test_weight_variance_has_a_gradient_where_the_layers_start():
     iteration = make_iteration(UNEVEN, distinct=False)
     WeightVarianceTerm()(iteration).backward()
