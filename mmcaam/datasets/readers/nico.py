@@ -13,6 +13,7 @@ from mmcaam.utils.errors import UserError, bullet_list, require_choice, require_
 
 from ..context_groups import FREQUENT, RARE, UNSEEN
 from ..paths import data_path, missing_data, subfolders, visible_entries
+from ..transforms.keeping import kept_in_memory
 from . import nico_protocol as protocol
 
 Cell = tuple[int, int]  # (class, context)
@@ -38,6 +39,7 @@ class NICO(BaseDataset):
             class's context of rank w (equation A24).
         seed: Chooses those files, and the original release's held-out ones. It is not the training seed.
         pipeline, indices, test_mode: As upstream.
+        megabytes: The room for decoded and resized training images: see ``KeepInMemory``. 0 keeps none.
     """
 
     METAINFO = {'classes': protocol.CLASSES}  # noqa: RUF012
@@ -51,6 +53,7 @@ class NICO(BaseDataset):
         pipeline: Sequence = (),
         indices: int | Sequence[int] | None = None,
         test_mode: bool = False,
+        megabytes: int = 2048,
     ) -> None:
         require_choice('split of NICO', split, ('train', 'val', 'test'))
         require_range('imbalance_ratio of NICO', imbalance_ratio, 0, 1)
@@ -59,6 +62,8 @@ class NICO(BaseDataset):
         self.root = data_path(data_root)
         self.imbalance_ratio = imbalance_ratio
         self.seed = seed
+        if split == 'train':
+            pipeline = kept_in_memory(pipeline, megabytes)
         super().__init__(ann_file='', pipeline=pipeline, indices=indices, test_mode=test_mode)
 
     def load_data_list(self) -> list[dict]:

@@ -1,4 +1,4 @@
-"""Decoding a photo takes ten times as long as augmenting it, and gives the same in every epoch."""
+"""Decoding a photo takes several times as long as augmenting it, and gives the same in every epoch."""
 
 import hashlib
 import mmap
@@ -71,7 +71,16 @@ class KeepInMemory(BaseTransform):
                 return
             content = pickle.dumps(added, pickle.HIGHEST_PROTOCOL)
             if (end := self._known_end + _ENTRY.size + len(content)) <= len(self._shared):
-                self._shared[self._known_end : end] = _ENTRY.pack(key, len(content)) + content
+                _ENTRY.pack_into(self._shared, self._known_end, key, len(content))
+                self._shared[end - len(content) : end] = content
                 _END.pack_into(self._shared, 0, end)
         finally:
             self._lock.release()
+
+
+def kept_in_memory(pipeline: Sequence, megabytes: int) -> Sequence:
+    """Return a pipeline that starts with a loader and a resize with those in ``KeepInMemory``."""
+    start = [own.get('type') for own in pipeline[:2] if isinstance(own, dict)]
+    if not (megabytes and len(start) == 2 and start[0] in LOADERS and start[1] in RESIZE):
+        return pipeline
+    return [KeepInMemory(pipeline[:2], megabytes), *pipeline[2:]]
