@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from mmcaam.datasets.views.relabelled import match_classes
+from mmcaam.engine.incremental.protocol import Protocol
 from mmcaam.engine.stage.dataset_cache import DatasetCache
 from mmcaam.utils.errors import UserError
 from support import evaluate, folder_config, metrics, refusal, steps_config, train, write_folders
@@ -119,3 +120,15 @@ def test_nor_in_the_first_step(tmp_path):
     (tmp_path / 'train/a').rename(tmp_path / 'train/z')
     with pytest.raises(SystemExit, match='has other classes'):
         train(config, tmp_path / 'run', flags=['--resume'])
+
+
+def test_a_class_that_is_spelt_otherwise_is_not_left_out(tmp_path):
+    config = folder_config(tmp_path)
+    (tmp_path / 'train/a').rename(tmp_path / 'train/red fox')
+    (tmp_path / 'test/a').rename(tmp_path / 'test/Red-Foxs')
+    assert "'Red-Foxs', and another 'red fox'" in refusal(config, tmp_path)
+
+
+def test_a_class_order_of_numbers_names_numbered_folders():
+    labels = Protocol(steps=[2, 1], class_order=[2, 10, 3]).labels_in_order(TWELVE)
+    assert [TWELVE[label] for label in labels] == ['2', '10', '3']

@@ -18,7 +18,7 @@ from mmcaam.compat.mixed_precision import evaluating_as_trained
 from mmcaam.compat.optimizer_state import fit_to_optimizer
 from mmcaam.compat.sync_norm import synchronise_norms
 from mmcaam.engine.features import feature_pass
-from mmcaam.engine.features.image_store import summarised
+from mmcaam.engine.features.image_store import ImageStore, summarised
 from mmcaam.engine.runners.trainer import Trainer
 from support import CONFIGS, folder_config, on_cpu_only, train
 
@@ -136,6 +136,17 @@ def test_an_images_summary_follows_every_bit_and_nothing_else():
     summaries = summarised(images)
     assert len(summaries.unique(dim=0)) == len(images)
     assert summarised(images[5:7].contiguous(memory_format=torch.channels_last)).equal(summaries[5:7])
+
+
+def test_a_gpus_images_are_found_by_their_summaries(tmp_path, monkeypatch):
+    store, images = ImageStore(tmp_path / 'store', 'network', []), torch.randn(3, 3, 16, 16)
+    on_host, download, sizes = store.keys(images), torch.Tensor.cpu, []
+    monkeypatch.setattr(torch.Tensor, 'is_cpu', False)
+    monkeypatch.setattr(torch.Tensor, 'cpu', lambda own: sizes.append(own[0].nbytes) or download(own))
+    keys = store.keys(images)
+    assert sizes == [512]
+    assert len({*keys, *on_host}) == 6
+    assert store.keys(images.flip(0)) == keys[::-1]
 
 
 def test_a_test_takes_the_type_that_training_does(tmp_path, monkeypatch, request):

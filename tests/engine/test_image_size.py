@@ -93,3 +93,10 @@ def test_fit_builds_its_backbone_for_the_given_size(tmp_path):
     data = write_classes(tmp_path / 'train', dict(red=6, blue=6))
     model = mmcaam.fit(data, tmp_path / 'fit', backbone=write_transformer(tmp_path / 'dino'), image_size=28)
     assert weights(model.parent)[POSITIONS].shape[1] == 1 + 2 * 2
+
+
+@pytest.mark.parametrize('change', ['image_size=24', 'data_preprocessor.std=[1,1,1]'])
+def test_a_further_step_needs_the_images_as_the_last_one_had_them(dde_run, tmp_path, change):
+    config, run = dde_run
+    previous = f'incremental.previous={run}/step_1/model.pth'
+    assert 'Prepare them as the config of that step did' in refusal(config, tmp_path, previous, change)

@@ -8,6 +8,8 @@ from torch.nn.functional import normalize
 
 import mmcaam
 from folder_support import write_classes
+from mmcaam.apis.configs import load_config
+from mmcaam.engine.incremental.protocol import Protocol
 from mmcaam.models import TransformersNetwork
 from mmcaam.models.text_tower import TextTower, caption
 from support import CONFIGS, logs, metrics, on_cpu_only, refusal, same_weights, train, weights
@@ -119,3 +121,24 @@ def test_fast_compiles_adapters_in_a_network_that_runs_in_bfloat16(config, tmp_p
     train(path, tmp_path / 'plain', *options, 'default_hooks.frozen_blocks=None')
     assert weights(tmp_path / 'fast')['backbone.adapter.branches.0.4.weight'].any()
     assert same_weights(tmp_path / 'fast', tmp_path / 'plain')
+
+
+@pytest.mark.parametrize(
+    ('name', 'sizes', 'step', 'first_class'),
+    [
+        ('vitb16_simplecil_cifar100', [256, 224], 5, 68),
+        ('vitb16_aper_cifar100', [256, 224], 5, 68),
+        ('vitb16_ranpac_cifar100', [224], 10, 68),
+        ('vitb16_fecam_cifar100', [224], 10, 0),
+        ('clip_lift_cifar100lt_ir100', [256, 224], None, None),
+    ],
+)
+def test_the_published_configs_have_their_authors_protocols(name, sizes, step, first_class):
+    cfg = load_config(CONFIGS / f'pretrained/{name}.py')
+    *transforms, _ = cfg.test_dataloader.dataset.pipeline
+    assert [own.get('scale') or own.get('crop_size') or own.size for own in transforms] == sizes
+    assert not cfg.get('param_scheduler', {}).get('convert_to_iter_based')
+    if step:
+        protocol = Protocol(**cfg.incremental)
+        assert set(protocol.steps) == {step}
+        assert protocol.labels_in_order([''] * 100)[0] == first_class

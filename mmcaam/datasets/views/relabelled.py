@@ -26,7 +26,7 @@ def match_classes(names: Sequence[str], wanted: Sequence[str]) -> list[int | Non
     if (numbers := class_numbers(names)) and min(numbers) == 0 and max(numbers) < len(wanted):
         return list(numbers)
     if (numbers := class_numbers(wanted)) and sorted(numbers) == list(range(len(names))):
-        return sorted(range(len(names)), key=numbers.__getitem__)
+        return [numbers.index(label) for label in range(len(names))]
     return None
 
 

@@ -3,6 +3,7 @@
 import copy
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.config import Config
 from mmengine.dist import is_distributed
@@ -12,8 +13,10 @@ from mmengine.optim import build_optim_wrapper
 from mmpretrain.registry import EVALUATORS, HOOKS, PARAM_SCHEDULERS
 
 from mmcaam.compat.checkpoints import read_checkpoint
+from mmcaam.datasets.transforms.preprocessing import keeps_scale
 from mmcaam.models import CausalClassifier
 from mmcaam.models.parts import Checks, Setup, freeze_untrained, inherit, parts_of
+from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.errors import UserError, bullet_list, require_count
 
 from ..hooks.stage_hook import StageHook
@@ -21,6 +24,7 @@ from ..runners.evaluation import inform_metrics
 from ..stage.context import is_fitted_only
 from ..stage.data import StageData
 from ..stage.focusing import check_focusing
+from ..stage.plain_view import describe_preprocessing
 from ..stage.plan import StagePlan
 from .labels import check_classes, require_several_classes
 from .trial import blaming, classifier_config, quietly, trial_batch, trial_model
@@ -88,9 +92,26 @@ def _check_step(plan: StagePlan, teacher: Any) -> None:
             f'incremental.held_out is {held_out}, but a class keeps only {fewest} exemplars.\n'
             'Hold fewer out, or raise the budget.'
         )
+    if plan.data.cfg.incremental.get('previous'):
+        _check_same_view(plan.data)
     if teacher is not None:
         inherit(plan.model, teacher)
         plan.model.learn_from(teacher.eval())
+
+
+def _check_same_view(data: StageData) -> None:
+    """What a model has learned of its old classes holds only for images that are prepared as they were."""
+    before = ModelFile.load(data.cfg.incremental.previous).preprocessing
+    if before.get('is_assumed') or data.cfg.get('fit_recipe'):
+        return
+    now = describe_preprocessing(data.cfg, data.train)
+    # A pipeline that does not resize may give images of any size.
+    for key in ('mean', 'std', *['size'] * (not keeps_scale([*before['pipeline'], *now.pipeline]))):
+        if not np.allclose(before[key], getattr(now, key)):
+            raise UserError(
+                f"The images' {key} is {list(getattr(now, key))}, and was {list(before[key])} for "
+                f'{data.cfg.incremental.previous}.\nPrepare them as the config of that step did.'
+            )
 
 
 def _check_iteration(cfg: Config, model: Any, batch: dict) -> None:

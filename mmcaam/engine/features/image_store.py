@@ -75,7 +75,7 @@ class ImageStore:
 
     def _key(self, values: Tensor, suffix: bytes) -> bytes:
         digest = self.network.copy()
-        digest.update(values.contiguous().numpy())
+        digest.update(values.contiguous().numpy().data)
         digest.update(suffix)
         return digest.digest()
 

@@ -58,7 +58,9 @@ class Protocol:
             require_count('The seed in incremental.class_order', order, minimum=0)
             labels = np.random.RandomState(order).permutation(len(names)).tolist()
         elif isinstance(order, list | tuple):
-            labels = [_label_of(entry, names) for entry in order]
+            # Numbered folders sort as text, so the folder 2 need not have the label 2.
+            are_names = all(name.isdecimal() for name in names) and {*map(str, order)} <= set(names)
+            labels = [_label_of(str(entry) if are_names else entry, names) for entry in order]
         else:
             raise UserError('incremental.class_order must be a list of labels or names, or a seed.')
         for label, count in Counter(labels).items():

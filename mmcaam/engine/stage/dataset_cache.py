@@ -72,6 +72,8 @@ class DatasetCache:
         names = self.class_names(config)
         if self[config].metainfo.get('classes'):
             places = match_classes(names, wanted)
+            if places:
+                _refuse_near_misses(names, wanted, places)
         elif (numbers := class_numbers(wanted)) and numbers != list(range(len(wanted))):
             # Bare labels beside numbered folders, which sort as text.
             if set(self.labels(config)) <= set(numbers):
@@ -100,6 +102,22 @@ class DatasetCache:
                     f'them: {_some(first)}; and {_some(names)}.\nTheir labels would be mixed up. Give '
                     'each part the same classes in the same order. A class folder may be empty.'
                 )
+
+
+def _refuse_near_misses(names: Sequence[str], wanted: Sequence[str], places: list[int | None]) -> None:
+    """A class that is only spelt otherwise would be left out of the figures."""
+
+    def stem(name: str) -> str:
+        return ''.join(filter(str.isalnum, name.casefold())).removesuffix('s')
+
+    taken = set(places)
+    free = {stem(name): name for place, name in enumerate(wanted) if place not in taken}
+    for name, place in zip(names, places, strict=True):
+        if place is None and stem(name) in free:
+            raise UserError(
+                f"One data set has the class '{name}', and another '{free[stem(name)]}'. Name them alike, "
+                'or further apart if they differ.'
+            )
 
 
 def _joined_parts(config: Any) -> Sequence[dict]:

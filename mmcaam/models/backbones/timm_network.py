@@ -101,7 +101,7 @@ class TimmNetwork(PretrainedNetwork):
         import timm
 
         # Some architectures' published weights have a format of their own, which a user's file has not.
-        local = dict(file=source, custom_load=False)
+        local: dict[str, Any] = dict(file=source, custom_load=False)
         name, overlay = (self.architecture, local) if Path(source).is_file() else (source, None)
         if self.origin and (repository := self.repository_of(dict(pretrained=source))):
             pinned = at_origin(repository, self.origin)
