@@ -59,7 +59,6 @@ def _seen_in(dataset: Any) -> SeenImages:
         (label, identity, identity if digest is None else digest, base64.b64decode(look or ''))
         for _, label, identity, digest, look in dict.fromkeys(own for own in samples if own[2] is not None)
     ]
-    numbers = torch.tensor([row[:3] for row in rows], dtype=torch.long).reshape(-1, 3)
+    labels, identities, digests = (torch.tensor([row[n] for row in rows], dtype=torch.long) for n in range(3))
     looks = np.array([np.frombuffer(row[3], np.uint8) for row in rows] or np.empty((0, 0)), np.uint8)
-    labels, identities, digests = numbers.T.contiguous()
     return SeenImages(labels, identities, digests, torch.from_numpy(looks))
