@@ -10,5 +10,4 @@ model = dict(
     backbone=dict(small_stem=True, stem_channels=16, base_channels=16, strides=(2, 2, 2, 1)),
     head=dict(in_channels=128),
 )
-optim_wrapper = dict(optimizer=dict(lr=0.1))
 train_cfg = dict(max_epochs=50)

@@ -25,5 +25,6 @@ model = dict(
 )
 train_dataloader = dict(sampler=dict(type='SplitSampler', num_splits=4))
 custom_hooks = [dict(type='PartitionHook', search=dict(type='RankedSearch'))]
+optim_wrapper = dict(optimizer=dict(lr=0.1))
 # With the first stage's epochs, as many images and steps as the baseline has.
 train_cfg = dict(max_epochs=47)

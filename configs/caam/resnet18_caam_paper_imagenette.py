@@ -32,6 +32,6 @@ custom_hooks = [
         h_milestones=[20],
     )
 ]
-optim_wrapper = dict(optimizer=dict(lr=0.05))
+optim_wrapper = dict(optimizer=dict(lr=0.1))
 # With the first stage's epochs, as many images and steps as the baseline has.
 train_cfg = dict(max_epochs=47)
