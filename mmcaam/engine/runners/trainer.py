@@ -82,9 +82,8 @@ class Trainer(Runner):
             self.register_hook(ModelStateHook())
         if get_device() == 'cpu' and not is_fitted_only(self.cfg):
             keep_freed_memory()
-        if self.cfg.optim_wrapper.get('type') == BFloat16OptimWrapper.__name__ and not has_bfloat16(
-            get_device()
-        ):
+        is_rounded = self.cfg.optim_wrapper.get('type') == BFloat16OptimWrapper.__name__
+        if is_rounded and not has_bfloat16(get_device()):
             self.logger.warning('This CPU has no instructions for bfloat16, so --amp makes training slower.')
         model = super().train()
         self._take_averages(are_trained=self.iter > 0)
@@ -220,10 +219,10 @@ class Trainer(Runner):
         """Close the log, and leave mmengine's tables of global instances, which would keep this run alive."""
         # Building the runner may have failed halfway.
         logger, visualizer, hub = (vars(self).get(name) for name in ('logger', 'visualizer', 'message_hub'))
-        for instance in filter(None, (logger, visualizer, hub)):
-            (MessageHub if instance is hub else type(instance))._instance_dict.pop(
-                instance.instance_name, None
-            )
+        if hub:
+            MessageHub._instance_dict.pop(hub.instance_name, None)
+        for instance in filter(None, (logger, visualizer)):
+            type(instance)._instance_dict.pop(instance.instance_name, None)
         handlers = list(logger.handlers) if logger else []
         for handler in handlers:
             self.logger.removeHandler(handler)
