@@ -8,6 +8,7 @@ from functools import cache
 
 import pytest
 import torch
+from mmpretrain.registry import DATASETS
 
 from imagenette_support import write_imagenette
 from mmcaam.apis.configs import LOADERS, build_runner, load_config
@@ -179,7 +180,10 @@ def shrink_data(cfg, folder, request):
             write_imagenet9(folder)
             test_set.texture_clusters = None
             cfg.test_evaluator = dict(type='Accuracy')
-        dataset.indices = list(range(0, 332, 4)) if 'ProbeHook' in repr(cfg.get('custom_hooks')) else 8
+        # Spread out, since a training set needs two classes.
+        count = 332 if dataset.type == 'OfficeCaltech' else len(DATASETS.build(dict(dataset, pipeline=[])))
+        gap = 4 if 'ProbeHook' in repr(cfg.get('custom_hooks')) else count // 8
+        dataset.indices = list(range(0, count, gap))
         cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = None
 
 

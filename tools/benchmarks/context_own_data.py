@@ -58,7 +58,7 @@ def runs_of(base: str, folder: Path, args: Namespace) -> list[Run]:
 
 def main() -> None:
     args = run_parser(__doc__, 'context_own_data').parse_args()
-    runs = {}
+    runs: dict[tuple[str, int], list[Run]] = {}
     for count in CLASS_COUNTS:
         write_folders(folder := args.out.absolute() / f'{count}_classes', count)
         runs |= {(method, count): runs_of(base, folder, args) for method, base in METHODS.items()}
