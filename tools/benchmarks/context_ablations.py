@@ -72,7 +72,6 @@ def recipe(args: Namespace) -> dict[str, list[Run]]:
         '+ invariant loss': varied(caam, 'no confounder', NO_CONFOUNDER),
         '+ confounder stream: CaaM': caam,
         'CaaM, random partition': varied(caam, 'random', AT_RANDOM),
-        'CaaM, statistics by split': varied(caam, 'by split', ('model.backbone.norm_cfg.type=SplitBN',)),
     }
 
 
@@ -100,17 +99,20 @@ def networks(args: Namespace) -> dict[str, list[Run]]:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (recipe, paper, networks)}
     parser = run_parser(__doc__, 'context_scenes')
-    parser.add_argument('table', choices=tables)
     parser.add_argument('--data', choices=DATA_COLUMNS, default='scenes')
-    parser.add_argument('--rows', nargs='+', help='only these rows')
+    parser.set_defaults(table=recipe)
+    for table, subject in ((paper, "the paper's method"), (networks, 'the other networks')):
+        explanation = f'{subject}, not our recipe'
+        parser.add_argument(
+            f'--{table.__name__}', dest='table', action='store_const', const=table, help=explanation
+        )
     args = parser.parse_args()
-    rows = tables[args.table](args)
-    rows = {name: rows[name] for name in args.rows or rows}
+    rows = args.table(args)
     finish_all(rows.values(), args.jobs)
-    name = f'context_{args.table}_{args.data}'
-    report_runs(name, rows, DATA_COLUMNS[args.data], '34 epochs', args, in_part=bool(args.rows))
+    report_runs(
+        f'context_{args.table.__name__}_{args.data}', rows, DATA_COLUMNS[args.data], '34 epochs', args
+    )
 
 
 if __name__ == '__main__':
