@@ -1,3 +1,4 @@
+# It leaves out the focus, which costs accuracy on held-out training photos here.
 _base_ = [
     '../_base_/datasets/bar.py',
     '../_base_/models/resnet18_imagenet_caam.py',

@@ -30,6 +30,7 @@ TRIALS = {
         'optim_wrapper.paramwise_cfg.custom_keys.backbone.lr_mult=0.01',
     ),
 }
+FOCUS = ('model.neck.type=FocusedPooling', 'model.backbone.out_indices=(1,3)')
 INVARIANT_LOSS = (
     'model.head.type=InvariantHead',
     'model.head.with_mixed=False',
@@ -70,6 +71,9 @@ def tune(args: Namespace) -> None:
 
 def rows_of(data: str, args: Namespace) -> dict[str, list[Run]]:
     plain, caam = (runs_of(stem, data, args) for stem in METHODS.values())
+    if data == 'bar':
+        # Its config ends with the sampler.
+        caam = varied(caam, 'focused', FOCUS)
     rows = {
         'Plain': plain,
         '+ sampler, on the learned partition': varied(caam, 'average', AVERAGE_POOLING, retrain=False),

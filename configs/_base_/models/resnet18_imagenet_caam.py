@@ -16,5 +16,4 @@ stages = dict(
     ),
 )
 
-model = dict(backbone=dict(out_indices=(1, 3)), neck=dict(type='FocusedPooling'))
 custom_hooks = [dict(type='PartitionHook', held_out=True)]
