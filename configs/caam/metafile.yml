@@ -62,11 +62,6 @@ Models:
 - Name: tiny_caam_paper_scenes
   In Collection: CaaM
   Config: configs/caam/tiny_caam_paper_scenes.py
-  Results:
-  - Task: Image Classification
-    Dataset: ContextScenes
-    Metrics:
-      Top 1 Accuracy: 58.8
 - Name: tiny_caam_scenes
   In Collection: CaaM
   Config: configs/caam/tiny_caam_scenes.py
