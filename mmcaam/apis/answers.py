@@ -1,14 +1,16 @@
-"""From an image's features to its predictions."""
+"""From an image to its predictions."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mmcaam.structures import Features
+from torch import Tensor
+
+from mmcaam.models.encoding import extract_streams
 from mmcaam.utils.errors import UserError, require_count, require_range
 
 from .predictor import Predictor
-from .unknown import is_unknown, tells_unknown
+from .unknown import find_strangers, tells_unknown
 
 
 class Prediction(NamedTuple):
@@ -27,26 +29,38 @@ class Answering:
     """
 
     def __init__(
-        self, predictor: Predictor, top_k: int = 1, threshold: float = 0.0, unknown: bool = False
+        self,
+        predictor: Predictor,
+        top_k: int = 1,
+        threshold: float = 0.0,
+        unknown: bool = False,
+        always_answer: bool = False,
     ) -> None:
         require_count('--top-k', top_k)
         require_range('--threshold', threshold, 0, 1)
+        if unknown and always_answer:
+            raise UserError(
+                '--unknown abstains on more images, and --always-answer on none. Give one of them.'
+            )
         if unknown and not tells_unknown(predictor.file):
             raise UserError(
-                'This model cannot tell unknown images: only one from fit, on a frozen backbone, can.\n'
+                'This model cannot tell unknown images: only one from fit can.\n'
                 'Use --threshold. If an earlier release fitted it, fit or extend it again.'
             )
-        self.predictor, self.top_k, self.threshold, self.unknown = predictor, top_k, threshold, unknown
+        self.predictor, self.top_k, self.threshold = predictor, top_k, threshold
+        self.unknown, self.always_answer = unknown, always_answer
         self.strangers = 0
 
-    def __call__(self, paths: Sequence[Path | None], features: Features) -> Iterator[Prediction]:
+    def __call__(self, paths: Sequence[Path | None], pictures: Tensor) -> Iterator[Prediction]:
         predictor, file = self.predictor, self.predictor.file
+        inputs = predictor.normalized(pictures)
+        features = extract_streams(predictor.model, inputs)
         scores = predictor.scores(predictor.model.head((features.causal,)))
         best = (part.tolist() for part in scores.topk(min(self.top_k, len(file.classes))))
-        strange = is_unknown(file, features).tolist() if tells_unknown(file) else [False] * len(paths)
+        strange = find_strangers(file, inputs, features, scores, self.unknown).tolist()
         self.strangers += sum(strange)
         for path, values, labels, is_strange in zip(paths, *best, strange, strict=True):
-            if values[0] < self.threshold or (self.unknown and is_strange):
+            if values[0] < self.threshold or (is_strange and not self.always_answer):
                 yield Prediction(path, None, values[0])
             else:
                 yield from (

@@ -22,6 +22,7 @@ from mmcaam.visualization.report import Estimate, class_scores
 
 from .intake import Sample
 from .predictor import Predictor
+from .unknown import find_strangers
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Assessment:
         contexts, features: The confounder stream, and the mixed one, both (N, C).
         groups: A number (N,) that repeat shots share.
         leaked: Whether a repeat shot of the image was trained on (N,), if that was looked for.
+        strange: Whether ``predict`` would abstain on it as a clear stranger (N,), if the model itself saw it.
     """
 
     samples: list[Sample | None]
@@ -48,6 +50,7 @@ class Assessment:
     features: Tensor
     groups: Tensor
     leaked: Tensor | None = None
+    strange: Tensor | None = None
 
     @classmethod
     def of_model(cls, predictor: Predictor, samples: Sequence[Sample]) -> Self:
@@ -57,11 +60,13 @@ class Assessment:
         readable = (sample for sample in samples if sample.path not in predictor.faults)
         read: list[Sample] = []
         # Few blocks: small tensors, kept between the images' large ones, would fragment the heap.
-        answers: list[tuple[int, float, float, int]] = []
+        answers: list[tuple[int, float, float, int, bool]] = []
         streams = None
         for paths, pictures in predictor.batches([sample.path for sample in samples], 'Evaluating'):
-            features = extract(model, predictor.normalized(pictures))
-            chances = predictor.scores(model.head((features.causal,))).cpu()
+            inputs = predictor.normalized(pictures)
+            features = extract(model, inputs)
+            chances = predictor.scores(model.head((features.causal,)))
+            strange, chances = find_strangers(predictor.file, inputs, features, chances), chances.cpu()
             plain = (
                 predictor.by_class(functional.linear(features.mixed.cpu(), **probe['plain']))
                 if probe
@@ -72,13 +77,16 @@ class Assessment:
             streams[:, len(read) :][:, : len(paths)] = torch.stack([features.confounder, features.mixed])
             read += (batch := list(itertools.islice(readable, len(paths))))
             own = chances[range(len(batch)), [sample.label for sample in batch]]
-            columns = (chances.argmax(1), chances.amax(1), own, plain.argmax(1))
+            columns = (chances.argmax(1), chances.amax(1), own, plain.argmax(1), strange)
             answers += zip(*(column.tolist() for column in columns), strict=True)
         assert streams is not None
-        predicted, scores, own, plain = map(torch.tensor, zip(*answers, strict=True))
+        predicted, scores, own, plain, strange = map(torch.tensor, zip(*answers, strict=True))
         labels, (contexts, mixed) = torch.tensor([sample.label for sample in read]), streams[:, : len(read)]
         groups = merged(declared_groups(read))
-        return cls([*read], labels, predicted, scores, own, plain if probe else None, contexts, mixed, groups)
+        baseline = plain if probe else None
+        return cls(
+            [*read], labels, predicted, scores, own, baseline, contexts, mixed, groups, strange=strange
+        )
 
     @classmethod
     def of_folds(cls, findings: Findings, samples: Sequence[Sample]) -> Self:
@@ -114,6 +122,8 @@ class Assessment:
         hits = self.predicted == self.labels
         figures = balanced.metrics('accuracy/balanced') | self.accuracies('accuracy')
         figures |= self.accuracies('plain', plain=True)
+        if self.strange is not None:
+            figures['strangers/share'] = 100 * self.strange.double().mean().item()
         by_class = class_scores(self.predicted, self.labels).values()
         figures |= {
             f'{key}/macro': fmean(getattr(own, key) for own in by_class) for key in ('precision', 'f1')

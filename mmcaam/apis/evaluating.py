@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from mmcaam.causal.probe import found_rarity
 from mmcaam.datasets.collections.collection import class_key
@@ -71,21 +70,18 @@ def evaluate(
     rarity = found_rarity(assessment.contexts, present) if present.any() else torch.zeros(len(present))
     contexts = Contexts([sample for sample in assessment.samples if sample], assessment.contexts, rarity)
     kept = None if predictor.file.lacks_memory else kept_rows(predictor.file)
-    caveat = '' if kept else UNCHECKED
-    if (seen := trained_on(assessment, kept, user_path(model))).any():
-        caveat = _training_warning(assessment, seen)
-    elif kept:
-        assessment = with_repeats(assessment, kept.mixed, kept.labels, kept.groups)
-    measurement = Measurement(assessment, f'images of {data}', 'images like these', caveat)
+    like, caveat = 'images like these', '' if kept else UNCHECKED
+    is_seen = trained_on(assessment, predictor, user_path(model))
+    warning = f'The model was trained on {int(is_seen.sum()):,} of these {counted(len(is_seen), "image")}'
+    if is_seen.all():
+        like = 'its own training images'
+        caveat = f'{warning}, which says nothing about its accuracy in use. Evaluate on new ones.'
+    else:
+        if is_seen.any():
+            assessment, caveat = assessment.take(~is_seen), f'{warning}. Those are left out of the figures.'
+        if kept:
+            assessment = with_repeats(assessment, kept.mixed, kept.labels, kept.groups)
+    measurement = Measurement(assessment, f'images of {data}', like, caveat)
     return publish(
         out, f'Evaluation of {model}', predictor, measurement, contexts, notes, [*predictor.faults.values()]
-    )
-
-
-def _training_warning(assessment: Assessment, seen: Tensor) -> str:
-    rest = assessment.take(~seen).balanced()
-    return (
-        f'The model was trained on {int(seen.sum()):,} of these {counted(len(seen), "image")}, and training '
-        'images say nothing about its accuracy in use. '
-        + (f'The others give {rest}, averaged over classes.' if rest else 'Evaluate on new ones.')
     )

@@ -22,6 +22,7 @@ TOLERANCE = 1e-4
 def export(model: str | Path, out: str | Path) -> Path:
     """Write an ONNX file, from ``images``, RGB bytes (N, H, W, 3) of any size, to ``scores`` (N, K).
 
+    ``is_stranger`` (N,) says where ``predict`` would abstain.
     Its metadata lists the ``classes`` as JSON. It is only written if it agrees with the model.
     Weights of more than 1.5 GiB go into a second file, ``out`` with ``.data`` added, which belongs beside it.
     """
@@ -33,7 +34,7 @@ def export(model: str | Path, out: str | Path) -> Path:
             graph,
             (_noise(graph, 2, 300, 400),),
             input_names=['images'],
-            output_names=['scores'],
+            output_names=['scores', 'is_stranger'],
             dynamic_shapes=[{0: free, 1: free, 2: free}],
         )
     except torch.onnx.OnnxExporterError as error:
@@ -77,8 +78,8 @@ def _require_agreement(path: Path, graph: ImageGraph) -> None:
 
     session = onnxruntime.InferenceSession(str(path), providers=['CPUExecutionProvider'])
     for images in (_noise(graph, 1, 531, 377), _noise(graph, 3, 20, 27)):
-        (scores,) = session.run(None, {'images': images.numpy()})
-        if not (gap := (torch.from_numpy(scores) - graph(images)).abs().max()) <= TOLERANCE:
+        (scores,) = session.run(['scores'], {'images': images.numpy()})
+        if not (gap := (torch.from_numpy(scores) - graph(images)[0]).abs().max()) <= TOLERANCE:
             raise UserError(
                 f"The exported scores differ from the model's by {gap:.1g}, so nothing was written.\n"
                 'Use mmcaam predict, or another backbone.'

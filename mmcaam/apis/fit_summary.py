@@ -20,7 +20,7 @@ from .estimates import other_contexts
 from .galleries import Contexts, repeat_galleries
 from .intake import Intake, Sample
 from .job import Job
-from .leaks import kept_rows, with_repeats
+from .leaks import seen_images, with_repeats
 from .messages import counted, tell
 from .outputs import SUSPECTS_FILE
 from .predictor import Predictor
@@ -104,8 +104,8 @@ def _list_suspects(
 
 
 def _without_old_images(folds: Assessment, previous: ModelFile) -> Assessment:
-    """The backbone was tuned on the images behind the kept features, which may have been given again."""
-    old = set(kept.identities.tolist() if (kept := kept_rows(previous)) else ())
+    """The backbone was tuned on the earlier images, which may have been given again."""
+    old = set(seen.identities.tolist() if (seen := seen_images(previous)) else ())
     is_new = [sample is not None and sample.identity not in old for sample in folds.samples]
     return folds.take(torch.tensor(is_new, dtype=torch.bool))
 

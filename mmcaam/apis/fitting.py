@@ -26,6 +26,7 @@ from .outputs import CONFIG_FILE, RUN_FILES, TRAIN_LIST, VAL_LIST, check_folder,
 from .recipe import DEFAULT_BACKBONE, NamedPrior, Recipe, parse_prior
 from .recipe_config import train
 from .refitting import refit_kept
+from .tuning import FROZEN
 from .tuning import fine_tune as tune
 
 
@@ -68,7 +69,7 @@ def fit(
     recipe.prior_for(intake.classes)
     intake.descriptions = parse_descriptions(describe, intake.classes)
     require_known(intake.descriptions, intake.classes)
-    network = find_backbone(str(backbone), image_size, amp, fine_tune)
+    network = find_backbone(str(backbone), image_size, amp, fine_tune, _resumed_config(out, resume))
     recipe = with_text_tower(
         recipe, network, text_tower or network.text_tower, bool(describe), bool(contexts)
     )
@@ -186,6 +187,12 @@ def _checked_out(out: str | Path, seed: int, resume: bool, has_images: bool = Tr
         return check_folder(out, RUN_FILES, '' if resume else ', or continue that run with --resume')
     require_replaceable(out / MODEL_FILE, out / MEMORY_FILE)
     return check_folder(out, () if has_images else (CONFIG_FILE, POINTER))
+
+
+def _resumed_config(out: Path, resume: bool) -> Path | None:
+    """A stopped fine-tuning has a config only in the folder of its first fit."""
+    paths = (out / CONFIG_FILE, out / FROZEN / CONFIG_FILE) if resume else ()
+    return next((path for path in paths if path.exists()), None)
 
 
 def _run(job: Job, intake: Intake, resume: bool) -> Path:

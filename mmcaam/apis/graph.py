@@ -10,10 +10,12 @@ from mmcaam.datasets.depth import scaling
 from mmcaam.datasets.transforms.preprocessing import Preprocessing
 from mmcaam.datasets.transforms.resizing import central_part
 from mmcaam.models.backbones.pretrained_network import PretrainedNetwork
+from mmcaam.models.encoding import extract_streams
 from mmcaam.models.parts import parts_of
 from mmcaam.utils.errors import UserError
 
 from .predictor import Predictor
+from .unknown import find_strangers
 
 # The mean distance from the test pipeline's pixels, as a share of their spread. Rounding gives about 0.01.
 PIXEL_TOLERANCE = 0.04
@@ -21,7 +23,7 @@ GREY = (0.299, 0.587, 0.114)
 
 
 class ImageGraph(nn.Module):
-    """From RGB bytes (N, H, W, 3) of any size to calibrated scores (N, K).
+    """From RGB bytes (N, H, W, 3) of any size to calibrated scores (N, K), and the clear strangers (N,).
 
     It takes a pipeline that resizes and then crops the middle, and refuses one that it cannot match.
 
@@ -49,12 +51,15 @@ class ImageGraph(nn.Module):
         self.eval()
         self._require_same_pixels()
 
-    def forward(self, images: Tensor) -> Tensor:
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         if self.value_range:
             factor, rounds = scaling(*self.value_range)
             levels = ((images - self.value_range[0]) * factor).clamp(0, 255)
             images = levels.round() if rounds else levels.floor()
-        return self.predictor.scores(self.model(self.inputs(images)))
+        inputs = self.inputs(images)
+        features = extract_streams(self.model, inputs)
+        scores = self.predictor.scores(self.model.head((features.causal,)))
+        return scores, find_strangers(self.predictor.file, inputs, features, scores)
 
     def inputs(self, images: Tensor) -> Tensor:
         pictures = self._resized(images.permute(0, 3, 1, 2))

@@ -145,7 +145,7 @@ def take_in(
     _tell_classes(pictures['train'], listed, len(known_classes))
     value_range, seen = _value_range(pictures, previous), _seen_by(previous)
     paths = [picture.path for part in pictures.values() for picture in part]
-    faults, identities, looks = survey_images(paths, value_range, _identities_by_look(seen) if seen else None)
+    faults, identities, looks = survey_images(paths, value_range, identities_by_look(seen) if seen else None)
     tell_skipped(faults.values())
     readable = [picture for picture in pictures['train'] if picture.path in identities]
     if not readable:
@@ -217,7 +217,7 @@ def _seen_by(file: ModelFile | None) -> SeenImages | None:
     return SeenImages.of_content(file.memory['content']) if file and file.probe and file.memory else None
 
 
-def _identities_by_look(seen: SeenImages) -> dict[Look, int]:
+def identities_by_look(seen: SeenImages) -> dict[Look, int]:
     looks = map(Look, seen.digests.tolist(), map(bytes, seen.looks.numpy()))
     return dict(zip(looks, seen.identities.tolist(), strict=True))
 

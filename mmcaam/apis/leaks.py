@@ -9,12 +9,15 @@ import torch
 from torch import Tensor
 
 from mmcaam.causal.repeats import find_repeats, merged, seen_before
+from mmcaam.datasets.collections.survey import survey_images
 from mmcaam.structures.feature_rows import FeatureRows
 from mmcaam.structures.model_file import ModelFile
+from mmcaam.structures.seen_images import SeenImages
 
 from .assessment import Assessment, declared_groups
-from .intake import Sample
+from .intake import Sample, identities_by_look
 from .outputs import CONFIG_FILE, REPORT_FILE, TRAIN_LIST
+from .predictor import Predictor
 
 
 def with_repeats(assessment: Assessment, features: Tensor, labels: Tensor, declared: Tensor) -> Assessment:
@@ -32,10 +35,20 @@ def kept_rows(file: ModelFile) -> FeatureRows | None:
     return FeatureRows.of_content(file.memory['content']) if file.probe and file.memory else None
 
 
-def trained_on(assessment: Assessment, kept: FeatureRows | None, model: Path) -> Tensor:
-    """Return which images (N,) are training images, by the kept features and by the run's list of paths."""
-    listed = _listed(assessment.samples, model.parent)
-    return listed if kept is None else listed | seen_before(assessment.features.float(), kept.mixed.float())
+def seen_images(file: ModelFile) -> SeenImages | None:
+    return SeenImages.of_content(file.memory['content']) if file.probe and file.memory else None
+
+
+def trained_on(assessment: Assessment, predictor: Predictor, model: Path) -> Tensor:
+    """Return which images (N,) are training images, by the memory and by the run's list of paths."""
+    found, file = _listed(assessment.samples, model.parent), predictor.file
+    if file.lacks_memory or not (kept := kept_rows(file)) or not (seen := seen_images(file)):
+        return found
+    if len(seen.labels) > len(kept.labels):
+        paths = [sample.path for sample in assessment.samples if sample]
+        own = survey_images(paths, predictor.preprocessing.value_range, identities_by_look(seen)).identities
+        found |= torch.isin(torch.tensor([own.get(path, -1) for path in paths]), seen.identities)
+    return found | seen_before(assessment.features.float(), kept.mixed.float())
 
 
 def _listed(samples: Sequence[Sample | None], run: Path) -> Tensor:

@@ -15,11 +15,10 @@ from mmcaam.datasets.depth import ValueRange
 from mmcaam.datasets.images import pixels_of, reading_pool
 from mmcaam.datasets.paths import user_path
 from mmcaam.datasets.transforms.preprocessing import Source
-from mmcaam.structures import Features
 from mmcaam.utils.errors import UserError
 
 from .answers import Answering, Prediction
-from .predictor import BATCH_SIZE, Predictor
+from .predictor import Predictor
 
 AnyImage = str | os.PathLike | bytes | bytearray | memoryview | Image.Image | np.ndarray | Tensor
 Images = AnyImage | Iterable[AnyImage]
@@ -40,24 +39,27 @@ class Model:
         return list(self._predictor.file.classes)
 
     def predict(
-        self, images: Images, top_k: int = 1, threshold: float = 0.0, unknown: bool = False
+        self,
+        images: Images,
+        top_k: int = 1,
+        threshold: float = 0.0,
+        unknown: bool = False,
+        always_answer: bool = False,
     ) -> list[Prediction]:
         """Classify the images, as ``mmcaam.predict`` does. ``path`` is None for an image in memory."""
-        answering = Answering(self._predictor, top_k, threshold, unknown)
-        return [row for paths, features in self._features(images) for row in answering(paths, features)]
+        answering = Answering(self._predictor, top_k, threshold, unknown, always_answer)
+        return [row for paths, pictures in self._batches(images) for row in answering(paths, pictures)]
 
     def embed(self, images: Images) -> np.ndarray:
         """Return the feature that the classifier reads of each image, (N, C)."""
-        parts = [features.causal.float().cpu() for _, features in self._features(images)]
+        parts = [self._predictor.features(own).causal.float().cpu() for _, own in self._batches(images)]
         return torch.cat(parts or [torch.empty(0, self._predictor.model.head.in_channels)]).numpy()
 
-    def _features(self, images: Images) -> Iterator[tuple[list[Path | None], Features]]:
+    def _batches(self, images: Images) -> Iterator[tuple[list[Path | None], Tensor]]:
         numbered = enumerate(_one_by_one(images))
         with reading_pool() as pool:
-            while group := list(itertools.islice(numbered, BATCH_SIZE)):
-                read = pool.map(self._read, *zip(*group, strict=True))
-                for paths, pictures in self._predictor.stacked(read):
-                    yield paths, self._predictor.features(pictures)
+            while group := list(itertools.islice(numbered, self._predictor.batch_size)):
+                yield from self._predictor.stacked(pool.map(self._read, *zip(*group, strict=True)))
 
     def _read(self, position: int, image: Any) -> tuple[Path | None, Tensor]:
         try:

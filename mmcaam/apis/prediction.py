@@ -30,6 +30,7 @@ def predict(
     threshold: float = 0.0,
     *,
     unknown: bool = False,
+    always_answer: bool = False,
     sort_into: str | Path | None = None,
 ) -> list[Prediction]:
     """Classify image files, and the images at any depth in folders. Unreadable ones are listed and skipped.
@@ -38,21 +39,22 @@ def predict(
         top_k: The number of classes for each image, the likeliest first.
         out: A CSV file to write. It replaces only an earlier output that nobody has changed.
         threshold: An image whose best score is lower gets one prediction, without a label.
-        unknown: So does an image that is like none of the classes.
+        unknown: So does one that is merely unlike the classes. A clear stranger does without this.
+        always_answer: Give even a clear stranger its best class.
         sort_into: A folder that gets a copy of each image, in a folder for its label.
     """
     out = None if out is None else check_file(out, '.csv')
     sort_into = None if sort_into is None else check_folder(sort_into, [], flag='--sort-into')
     files, predictor = _image_files(paths, sort_into), Predictor.load(model)
-    answering = Answering(predictor, top_k, threshold, unknown)
+    answering = Answering(predictor, top_k, threshold, unknown, always_answer)
     predictions: list[Prediction] = []
     for group, pictures in predictor.batches(files, 'Predicting'):
-        predictions += answering(group, predictor.features(pictures))
+        predictions += answering(group, pictures)
     tell_skipped(predictor.faults.values())
     if answering.strangers:
-        advice = 'Their labels are left empty.' if unknown else 'With --unknown, they get an empty label.'
+        advice = '' if always_answer else ' Their labels are left empty. --always-answer would give them one.'
         images = counted(len(files) - len(predictor.faults), 'image')
-        tell(f'Like none of the classes: {answering.strangers:,} of {images}. {advice}')
+        tell(f'Like none of the classes: {answering.strangers:,} of {images}.{advice}')
     if out:
         write_spreadsheet(out, _rows(predictions))
     if sort_into:
@@ -75,7 +77,7 @@ def explain(model: str | Path, paths: Paths, out: str | Path) -> list[Path]:
     drawn: list[Path] = []
     for group, pictures in predictor.batches(files, 'Explaining'):
         maps = attention_maps(predictor.model, predictor.normalized(pictures))['causal'].cpu()
-        predictions += Answering(predictor)(group, predictor.features(pictures))
+        predictions += Answering(predictor)(group, pictures)
         for row, path in enumerate(group):
             beside_attention(predictor.shown(path, pictures[row]), maps[row]).save(png := io.BytesIO(), 'PNG')
             drawn.append(write_output(out / f'{len(drawn) + 1:04}_{path.stem[:50]}.png', png.getvalue()))

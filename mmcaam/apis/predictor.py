@@ -13,6 +13,7 @@ from torch import Tensor
 
 from mmcaam.datasets.images import read_image, reading_pool
 from mmcaam.datasets.transforms.preprocessing import Preprocessing
+from mmcaam.engine.features.feature_pass import gpu_batch_size
 from mmcaam.models.encoding import encode
 from mmcaam.structures import Features
 from mmcaam.structures.model_file import DROPPED, ModelFile
@@ -42,6 +43,8 @@ class Predictor:
         # Apple's MPS has no double precision, in which a solved head keeps sums that predictions do not read.
         self.model = file.for_inference().build().requires_grad_(False).float().to(device)
         self.faults: dict[Path, str] = {}
+        image = torch.empty(*self.preprocessing.size, device='meta')
+        self.batch_size = BATCH_SIZE if device == 'cpu' else gpu_batch_size(BATCH_SIZE, image)
         if self.preprocessing.is_assumed:
             tell(
                 'This model file is of format 1, which does not hold its test pipeline. It gets RGB images, '
@@ -81,7 +84,7 @@ class Predictor:
 
     def batches(self, paths: Sequence[Path], description: str) -> Iterator[tuple[list[Path], Tensor]]:
         """Yield the files that can be read, and their pictures (N, C, H, W). Some must be readable."""
-        groups = [paths[start : start + BATCH_SIZE] for start in range(0, len(paths), BATCH_SIZE)]
+        groups = [paths[start : start + self.batch_size] for start in range(0, len(paths), self.batch_size)]
         with reading_pool() as pool:
             for group in with_progress(groups, description, len(groups)):
                 read = zip(group, pool.map(self._picture, group), strict=True)

@@ -55,6 +55,7 @@ def refit_kept(job: Job, intake: Intake) -> None:
         temperature=temperature,
         recipe=stored_recipe(job),
         probe=probe,
+        abstains_on_blanks=file.abstains_on_blanks,
         kept=dict(type='FeatureMemory', content=kept) if job.recipe.kept else None,
     )
     _require_same_run(job.out, refitted)

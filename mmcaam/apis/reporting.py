@@ -59,6 +59,7 @@ def publish(
         attention, notes = [], [*notes, str(error)]
     verdict = judge(assessment, predictor.file)
     lines = [_headline(metrics, balanced, measurement), elsewhere and elsewhere.sentence(), *verdict.lines]
+    lines.append(_abstentions(assessment))
     report = Report(
         title=title,
         summary=[line for line in lines if line],
@@ -116,6 +117,15 @@ def _headline(metrics: dict[str, float], balanced: Estimate | None, measurement:
         f'On {len(measurement.assessment.labels):,} {measurement.images}: '
         f'accuracy {metrics["accuracy/top1"]:.1f}%, and {balanced} averaged over classes. '
         f'That is the accuracy on {measurement.like}.'
+    )
+
+
+def _abstentions(assessment: Assessment) -> str:
+    if assessment.strange is None or not (count := int(assessment.strange.sum())):
+        return ''
+    return (
+        f'predict gives no label to {count:,} of these images ({count / len(assessment.strange):.1%}), '
+        'as clear strangers. The figures count their best class, which --always-answer gives.'
     )
 
 

@@ -1,4 +1,4 @@
-"""Write a model as one ONNX file, from RGB bytes of any size to scores."""
+"""Write a model as one ONNX file, from RGB bytes of any size to scores, and whether to abstain."""
 
 import argparse
 

@@ -12,8 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--top-k', type=int, metavar='K', help='rows for each image; 1 by default')
     parser.add_argument('--threshold', type=float, help='leave the label empty if the best score is lower')
     parser.add_argument(
-        '--unknown', action='store_true', help='leave it empty for an image unlike every class'
+        '--unknown',
+        action='store_true',
+        help='leave it empty for any unusual image, not only a clear stranger',
     )
+    parser.add_argument('--always-answer', action='store_true', help='give even a clear stranger a label')
     parser.add_argument('--out', metavar='FILE.csv', help='where to write; standard output by default')
     parser.add_argument('--sort-into', metavar='DIR', help='also copy each image into a folder for its label')
 

@@ -59,6 +59,7 @@ class ModelFile:
     drawn_counts: list[int] | None = None
     trained_weights: dict[str, Tensor] | None = None
     outputs: list[int] | None = None
+    abstains_on_blanks: bool = False
 
     @cached_property
     def memory(self) -> dict | None:

@@ -106,7 +106,9 @@ def test_an_export_follows_the_pipeline_or_is_refused(tmp_path, case):
         return
     session = onnxruntime.InferenceSession(mmcaam.export(model, out).read_bytes())
     paths = sorted(tmp_path.glob('test/*/*.png'))
-    scores = np.concatenate([session.run(None, {'images': read_image(path)[None]})[0] for path in paths])
+    scores = np.concatenate(
+        [session.run(['scores'], {'images': read_image(path)[None]})[0] for path in paths]
+    )
     # The graph crops before it resizes, which can move a crop of 12 pixels by half of one.
     assert scores == pytest.approx(predicted_scores(model, paths), abs=0.03)
 

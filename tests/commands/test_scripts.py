@@ -50,7 +50,13 @@ def test_testing_another_checkpoint_leaves_a_runs_metrics(finished_run, tmp_path
     )
     assert metrics(work_dir) == metrics(original)
     written = json.loads((tmp_path / 'out.json').read_text())
-    assert list(written) == ['accuracy/top1', 'context/frequent', 'attention/accuracy']
+    assert list(written) == [
+        'accuracy/top1',
+        'context/frequent',
+        'context/worst',
+        'context/unbiased',
+        'attention/accuracy',
+    ]
 
 
 def test_pictures_of_predictions(finished_run, tmp_path):

@@ -60,7 +60,7 @@ def test_edits_add_up_and_are_exported(dde_run, tmp_path):
     assert scores(second, image) == pytest.approx(expected, abs=1e-5)
     session = onnxruntime.InferenceSession(mmcaam.export(second, tmp_path / 'model.onnx').read_bytes())
     classes = json.loads(session.get_modelmeta().custom_metadata_map['classes'])
-    (exported,) = session.run(None, {'images': read_image(image)[None]})[0]
+    (exported,) = session.run(['scores'], {'images': read_image(image)[None]})[0]
     assert dict(zip(classes, exported.tolist(), strict=True)) == pytest.approx(expected, abs=1e-4)
     assert ModelFile.load(second).memory is None
     assert 'cannot be trained further' in refusal(config, tmp_path, f'incremental.previous={second}')

@@ -13,8 +13,7 @@ import mmcaam
 from folder_support import SIZE, command, picture, write_classes
 from mmcaam.apis.assessment import Assessment
 from mmcaam.apis.estimates import judge, other_contexts
-from mmcaam.apis.predictor import Predictor
-from mmcaam.apis.unknown import is_unknown, tells_unknown
+from mmcaam.apis.unknown import tells_unknown
 from mmcaam.engine.features.validation import Validation
 from mmcaam.engine.probing.fitting import ProbeSettings, fit_probe
 from mmcaam.models import PlainHead
@@ -109,11 +108,12 @@ def test_a_gain_is_claimed_only_beyond_its_error(fitted, won, is_plain, expected
 
 
 def test_a_small_group_that_is_all_wrong_is_the_worst(fitted, tmp_path):
-    rows = [f'{path},{path.parent.name},grass' for path in fitted.parent.glob('train/*/*')]
+    sizes = dict(red=10, green=10)
+    rows = [f'{path},{path.parent.name},grass' for path in write_classes(tmp_path, sizes, 200).glob('*/*')]
     rows += [f'{path},red,snow' for path in fitted.parent.glob('test/blue/*')]
     (tmp_path / 'list.csv').write_text('\n'.join(['path,label,context', *rows]))
     figures = mmcaam.evaluate(fitted, tmp_path / 'list.csv', tmp_path / 'out')
-    assert (figures['context/worst'], figures['context/unbiased']) == (0, 75)
+    assert (figures['context/worst'], figures['context/unbiased']) == pytest.approx((0, 200 / 3))
 
 
 def test_stated_rare_contexts_are_measured():
@@ -132,7 +132,16 @@ def test_evaluate_says_when_it_gets_training_images(fitted, tmp_path, capsys):
     assert 'was trained on' not in capsys.readouterr().out
     shutil.copy(fitted.parent / 'train/red/3.png', data / 'red/renamed.png')
     command('evaluate', model, data, '--out', tmp_path / 'mixed')
-    assert 'was trained on 1 of these 19 images' in capsys.readouterr().out
+    assert 'was trained on 1 of these 19 images' in (said := capsys.readouterr().out)
+    assert said.startswith('On 18 images')
+
+
+def test_evaluate_knows_training_images_whose_features_were_not_kept(fitted, tmp_path, capsys):
+    model = mmcaam.extend(
+        fitted, write_classes(tmp_path / 'new', dict(grey=3)), tmp_path / 'run', exemplars=2
+    )
+    command('evaluate', model, fitted.parent / 'train', '--out', tmp_path / 'out')
+    assert 'was trained on 38 of these 38 images' in capsys.readouterr().out
 
 
 def test_suspects_are_ranked_and_their_corrections_fed_back(backbone, tmp_path):
@@ -160,9 +169,8 @@ def test_suspects_are_ranked_and_their_corrections_fed_back(backbone, tmp_path):
 
 def test_an_image_like_no_class_is_unknown(fitted, tmp_path):
     Image.new('RGB', (SIZE, SIZE), 'cyan').save(tmp_path / 'cyan.png')
-    predictor = Predictor.load(fitted)
-    ((_, pictures),) = predictor.batches([tmp_path / 'cyan.png', *fitted.parent.glob('test/red/*')], '')
-    assert is_unknown(predictor.file, predictor.features(pictures)).tolist() == [True] + [False] * 6
+    rows = mmcaam.predict(fitted, [tmp_path / 'cyan.png', fitted.parent / 'test/red'], unknown=True)
+    assert [row.label for row in rows] == [None] + ['red'] * 6
 
 
 def test_a_model_that_chose_plain_answers_as_the_plain_one(fitted):

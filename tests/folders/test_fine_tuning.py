@@ -52,7 +52,6 @@ def test_only_a_copy_of_the_last_blocks_trains(tuned, fitted, backbone):
     assert any(step.any() for step in steps)
     assert mmcaam.evaluate(tuned, fitted.parent / 'test', tuned.parent / 'test')['accuracy/top1'] > 90
     assert not list(tuned.parent.rglob('blocks.sqlite'))
-    assert 'cannot tell unknown' in refused('predict', tuned, fitted.parent / 'test', '--unknown')
 
 
 def test_the_figures_are_of_images_that_the_trial_never_saw(tuned):
@@ -155,7 +154,7 @@ def test_a_tuned_model_in_bfloat16_is_exported_in_single_precision(fitted, optio
     assert ModelFile.load(model).model['backbone']['backbone']['amp']
     session = onnxruntime.InferenceSession(mmcaam.export(model, tmp_path / 'model.onnx'))
     (row,) = mmcaam.predict(model, test / 'red/100.png')
-    (scores,) = session.run(None, {'images': np.array(Image.open(row.path))[None]})
+    (scores,) = session.run(['scores'], {'images': np.array(Image.open(row.path))[None]})
     assert scores.max() == pytest.approx(row.score, abs=0.03)
 
 

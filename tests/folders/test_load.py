@@ -68,7 +68,7 @@ def test_explain_keeps_the_proportions(fitted, tmp_path):
     assert np.array_equal(np.hsplit(read_image(drawn), 2)[0], read_image(tmp_path / 'wide.png'))
 
 
-def test_unknown_images_are_counted_and_on_request_left_without_a_label(fitted, dde_run, tmp_path, capsys):
+def test_unknown_is_stricter_than_the_default(fitted, dde_run, tmp_path, capsys):
     shutil.copy(fitted.parent / 'test/red/100.png', tmp_path / 'known.png')
     Image.fromarray((255 * (np.indices((48, 48)).sum(0) // 2 % 2)).astype(np.uint8)).save(
         tmp_path / 'stripes.png'
@@ -77,6 +77,6 @@ def test_unknown_images_are_counted_and_on_request_left_without_a_label(fitted, 
         command('predict', fitted, tmp_path, *flags)
         out, err = capsys.readouterr()
         assert [bool(line.split(',')[1]) for line in out.splitlines()[1:]] == [True, has_label]
-        assert 'Like none of the classes: 1 of 2 images.' in err
+        assert ('Like none of the classes: 1 of 2 images.' in err) != has_label
     with pytest.raises(mmcaam.UserError, match='cannot tell unknown images'):
         mmcaam.predict(dde_run[1] / 'model.pth', tmp_path, unknown=True)

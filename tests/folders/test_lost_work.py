@@ -38,8 +38,8 @@ def test_predictions_are_replaced_until_they_are_corrected(fitted, tmp_path):
 
 
 def test_a_correction_during_the_run_stays(fitted, tmp_path, monkeypatch, capsys):
-    out, features = tmp_path / 'labels.csv', Predictor.features
-    monkeypatch.setattr(Predictor, 'features', lambda *given: out.write_text('mine') and features(*given))
+    out, scores = tmp_path / 'labels.csv', Predictor.scores
+    monkeypatch.setattr(Predictor, 'scores', lambda *given: out.write_text('mine') and scores(*given))
     command('predict', fitted, fitted.parent / 'test', '--out', out)
     assert out.read_text() == 'mine'
     assert len((tmp_path / 'labels_2.csv').read_text().splitlines()) == 19

@@ -145,7 +145,7 @@ def test_onnx_agrees(kind, request, tmp_path):
     classes = json.loads(session.get_modelmeta().custom_metadata_map['classes'])
     for size in ((200, 131), (30, 47)):
         picture('green', 0).resize(size).save(tmp_path / 'image.png')
-        (scores,) = session.run(None, {'images': read_image(tmp_path / 'image.png')[None]})[0]
+        (scores,) = session.run(['scores'], {'images': read_image(tmp_path / 'image.png')[None]})[0]
         expected = {row.label: row.score for row in mmcaam.predict(model, tmp_path / 'image.png', top_k=9)}
         assert dict(zip(classes, scores.tolist(), strict=True)) == pytest.approx(expected, abs=tolerance)
 
@@ -159,5 +159,5 @@ def test_large_weights_are_exported_beside_the_graph(dde_run, tmp_path, monkeypa
     moved = (tmp_path / 'out').rename(tmp_path / 'moved')
     assert {path.name for path in moved.glob('[!.]*')} == {'model.onnx', 'model.onnx.data'}
     session = onnxruntime.InferenceSession(str(moved / 'model.onnx'))
-    (scores,) = session.run(None, {'images': read_image(image)[None]})[0]
+    (scores,) = session.run(['scores'], {'images': read_image(image)[None]})[0]
     assert scores.max() == pytest.approx(next(iter(mmcaam.predict(model, image))).score, abs=1e-4)

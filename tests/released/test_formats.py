@@ -13,10 +13,12 @@ from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.structures.model_file import FORMAT_VERSION, ModelFile
 from support import train, write_folders
 
-FOLDERS = [Path(__file__).parent / f'format_{version}' for version in range(1, FORMAT_VERSION)]
-pytestmark = pytest.mark.parametrize('folder', FOLDERS, ids=lambda folder: folder.name)
+FOLDERS = [Path(__file__).parent / f'format_{version}' for version in range(1, FORMAT_VERSION + 1)]
+FITTED = [*(folder / 'fitted' for folder in FOLDERS), FOLDERS[2] / 'tuned']
+in_each_format = pytest.mark.parametrize('folder', FOLDERS, ids=lambda folder: folder.name)
 
 
+@in_each_format
 @pytest.mark.parametrize('kind', ['.', 'steps'])
 def test_a_model_file_gives_the_scores_that_it_gave(folder, kind):
     folder /= kind
@@ -27,6 +29,7 @@ def test_a_model_file_gives_the_scores_that_it_gave(folder, kind):
     )
 
 
+@in_each_format
 def test_a_checkpoint_resumes(folder, tmp_path):
     flags = ['--resume', str(folder / 'epoch_1.pth')]
     train(FOLDERS[0] / 'config.py', tmp_path, 'train_cfg.max_epochs=2', flags=flags)
@@ -36,6 +39,7 @@ def test_a_checkpoint_resumes(folder, tmp_path):
     assert not (tmp_path / 'epoch_1.pth').exists()
 
 
+@in_each_format
 def test_an_incremental_model_takes_its_next_step(folder, tmp_path, monkeypatch):
     monkeypatch.setenv('MMCAAM_DATA', str(tmp_path))
     write_folders(tmp_path / 'folders', dict.fromkeys('abcdef', 4))
@@ -49,9 +53,10 @@ def test_an_incremental_model_takes_its_next_step(folder, tmp_path, monkeypatch)
     assert torch.equal(after.memory['content']['bytes'][: len(old_images)], old_images)
 
 
+@pytest.mark.parametrize('folder', FITTED, ids=lambda folder: '/'.join(folder.parts[-2:]))
 def test_a_fitted_model_predicts_as_it_did_and_extends(folder, tmp_path):
-    model, images = folder / 'fitted/model.pth', write_classes(tmp_path / 'test', dict(red=1, blue=1), 50)
-    expected = json.loads((folder / 'fitted/scores.json').read_text())
+    model, images = folder / 'model.pth', write_classes(tmp_path / 'test', dict(red=1, blue=1), 50)
+    expected = json.loads((folder / 'scores.json').read_text())
     assert [row.score for row in mmcaam.predict(model, images)] == pytest.approx(expected, abs=1e-4)
     extended = mmcaam.extend(model, write_classes(tmp_path / 'new', dict(green=4)), tmp_path / 'run')
     rows = mmcaam.predict(extended, write_classes(images, dict(green=1), 50))

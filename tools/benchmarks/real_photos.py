@@ -10,15 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 from photo_collections import Photo, retaken, webcam
 from photo_runs import BACKBONES, COLLECTIONS, Figures, fitted, reported, row_of, seeds_of, tested
 from records import benchmark_parser, report
-
-from mmcaam.apis.predictor import Predictor
-from mmcaam.apis.unknown import is_unknown
-from mmcaam.engine.features.feature_cache import FeatureCache
-from mmcaam.structures import Features
 
 FLIPPED = 30
 
@@ -29,7 +23,6 @@ class Bench:
     def __init__(self, out: Path, backbone: str) -> None:
         self.out = out
         self.backbone = backbone
-        self.features: dict[str, Features] = {}
 
     def fit(self, photos: Sequence[Photo], seed: int) -> tuple[Path, Figures]:
         model = fitted(self.out, photos, backbone=self.backbone, seed=seed)
@@ -39,21 +32,13 @@ class Bench:
         train, test = COLLECTIONS[name](seed)
         model, own_figures = self.fit(train, seed)
         measured = tested(model, test)
-        predictor = Predictor.load(model)
-        shares = {
-            source: 100 * is_unknown(predictor.file, self._test_features(predictor, other)).double().mean()
-            for source, other in {key.partition(',')[0]: key for key in COLLECTIONS}.items()
-        }
-        own = shares.pop(name.partition(',')[0])
         accuracy = {
             'plain': measured['plain/balanced'],
             '`fit`': measured['accuracy/balanced'],
             'gain': measured['accuracy/balanced'] - measured['plain/balanced'],
             'reported: held out': own_figures['accuracy/balanced'],
-            'reported: other contexts': own_figures['other_contexts/accuracy/balanced'],
         }
-        unknown = {'own test photos': own, "other collections' photos": sum(shares.values()) / len(shares)}
-        return {'accuracy': accuracy, 'unknown': {key: float(share) for key, share in unknown.items()}}
+        return {'accuracy': accuracy}
 
     def repeats(self, photos: Sequence[Photo], seed: int) -> dict[str, Figures]:
         variants = {
@@ -80,15 +65,6 @@ class Bench:
             'with the true label': sum(row['likelier'] == truths.get(row['path']) for row in rows),
         }
         return {'suspects': {key: float(count) for key, count in found.items()}}
-
-    def _test_features(self, predictor: Predictor, name: str) -> Features:
-        """Return the backbone's usual features, which every model and seed shares."""
-        if name not in self.features:
-            cache = FeatureCache(predictor.model, predictor.file.model)
-            batches = predictor.batches([photo.path for photo in COLLECTIONS[name](0).test], name)
-            mixed = torch.cat([cache(predictor.model, predictor.normalized(x)).mixed for _, x in batches])
-            self.features[name] = Features(mixed, mixed, mixed)
-        return self.features[name]
 
 
 def main() -> None:

@@ -150,8 +150,10 @@ def fit_probe(
         plain=plain.layer._asdict(),
     )
     # A tuned network draws its training images closer together than any new ones will be.
-    if not isinstance(model.backbone, TunedNetwork):
-        entry['familiarity'] = Familiarity.fit(memory.mixed, labels, groups)._asdict()
+    is_tuned = isinstance(model.backbone, TunedNetwork)
+    if not is_tuned or model.backbone.with_original:
+        original = memory.mixed.chunk(2, 1)[1] if is_tuned else memory.mixed
+        entry['familiarity'] = Familiarity.fit(original, labels, groups)._asdict()
     return ProbeFit(temperature, entry, findings)
 
 

@@ -10,6 +10,7 @@ from mmcaam.structures.model_file import ModelFile
 from mmcaam.utils.seeding import FINISH, seed_cpu_generators
 
 from ..hooks.stage_hook import FINISHING, StageHook
+from .blanks import abstains_on_blanks
 from .context import Stage
 from .focusing import focus, focuses
 from .plain_view import describe_preprocessing, evaluates, evaluation_config
@@ -44,11 +45,12 @@ def model_file(stage: Stage) -> ModelFile:
             config[key] |= part.stored_arguments()
     images = data.evaluation_set(evaluation_config(cfg)) if evaluates(cfg) else data.train
     content = None if data.only_prepares else stage.kept.content
+    preprocessing = describe_preprocessing(cfg, images)
     return ModelFile(
         model=config,
         classes=data.classes,
         class_counts=data.seen_counts,
-        preprocessing=asdict(describe_preprocessing(cfg, images)),
+        preprocessing=asdict(preprocessing),
         state_dict={key: value.detach().cpu() for key, value in whole_state(stage.model).items()},
         refits=result.refits,
         temperature=result.temperature,
@@ -57,4 +59,5 @@ def model_file(stage: Stage) -> ModelFile:
         kept=dict(type=type(data.memory).__name__, content=content) if content else None,
         drawn_counts=None if data.class_counts == data.seen_counts else data.class_counts,
         trained_weights=result.trained_weights or None,
+        abstains_on_blanks=not data.only_prepares and abstains_on_blanks(data, max(preprocessing.std)),
     )

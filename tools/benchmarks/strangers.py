@@ -1,0 +1,103 @@
+"""Measure on which real photos and blank frames a model from `mmcaam fit` abstains."""
+
+import contextlib
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from photo_runs import BACKBONES, COLLECTIONS, Figures, fitted, row_of, seeds_of
+from PIL import Image, ImageDraw
+from records import benchmark_parser, report
+from torch import Tensor
+from torch.nn import functional
+
+from mmcaam.apis.predictor import Predictor
+from mmcaam.apis.unknown import find_strangers
+from mmcaam.causal.blanks import GRID
+from mmcaam.engine.features.feature_cache import FeatureCache
+from mmcaam.structures import Features
+
+BLANKS = 'blank frames'
+COLOURS = ('black', 'white', 'grey', 'dimgrey', 'linen', 'blue', 'green', 'firebrick')
+
+
+class Seen(NamedTuple):
+    """Some images as every model on one backbone sees them. The inputs are shrunk as for their contrast."""
+
+    inputs: Tensor
+    features: Features
+
+
+def blank_frames(folder: Path) -> list[Path]:
+    """Write each colour as it is, with a sensor's noise, darker to one side, and with a time stamp."""
+    rng, paths = np.random.default_rng(0), []
+    for colour, kind in product(COLOURS, ('flat', 'noisy', 'shaded', 'stamped')):
+        pixels = np.asarray(Image.new('RGB', (320, 240), colour), float)
+        pixels += 8 * rng.normal(size=pixels.shape) * (kind == 'noisy')
+        pixels *= np.linspace(0.8 if kind == 'shaded' else 1, 1, 320)[:, None]
+        image = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+        if kind == 'stamped':
+            ImageDraw.Draw(image).text((5, 225), '2024-01-01 12:00:00', 'yellow')
+        paths.append(folder / f'{colour}_{kind}.jpg')
+        image.save(paths[-1])
+    return paths
+
+
+def look(predictor: Predictor, paths: Sequence[Path]) -> Seen:
+    cache, cells, mixed = FeatureCache(predictor.model, predictor.file.model), [], []
+    for _, pictures in predictor.batches(paths, 'Embedding'):
+        inputs = predictor.normalized(pictures)
+        cells.append(functional.avg_pool2d(inputs, inputs.shape[-1] // GRID))
+        mixed.append(cache(predictor.model, inputs).mixed)
+    return Seen(torch.cat(cells), Features(*[torch.cat(mixed)] * 3))
+
+
+def shares(predictor: Predictor, seen: dict[str, Seen], own: str) -> Figures:
+    figures = {}
+    for flag, is_strict in (('', False), ('`--unknown`: ', True)):
+        found = {}
+        for name, (inputs, features) in seen.items():
+            # The best class matters only where one has no images.
+            strange = find_strangers(predictor.file, inputs, features, torch.ones(len(inputs), 1), is_strict)
+            found[name] = 100 * strange.double().mean().item()
+        blanks = found.pop(BLANKS)
+        figures |= {f'{flag}own photos': found.pop(own), f'{flag}other photos': fmean(found.values())}
+        figures |= {} if is_strict else {BLANKS: blanks}
+    return figures
+
+
+def main() -> None:
+    parser = benchmark_parser(__doc__)
+    parser.add_argument('--backbones', nargs='+', choices=BACKBONES, default=['ResNet-18', 'DINOv2-small'])
+    parser.add_argument('--seeds', type=int, nargs='+', default=[0, 1, 2])
+    args = parser.parse_args()
+
+    runs: dict[str, list[Figures]] = defaultdict(list)
+    with TemporaryDirectory() as out, contextlib.redirect_stdout(sys.stderr):
+        tests = {
+            name.partition(',')[0]: [own.path for own in read(0).test] for name, read in COLLECTIONS.items()
+        }
+        tests[BLANKS] = blank_frames(Path(out))
+        for backbone in args.backbones:
+            seen: dict[str, Seen] = {}
+            for name, read in COLLECTIONS.items():
+                for seed in seeds_of(name, args.seeds):
+                    model = fitted(Path(out), read(seed).train, backbone=BACKBONES[backbone], seed=seed)
+                    predictor = Predictor.load(model)
+                    seen = seen or {key: look(predictor, paths) for key, paths in tests.items()}
+                    runs[f'{backbone}: {name}'].append(
+                        figures := shares(predictor, seen, name.partition(',')[0])
+                    )
+                    print(backbone, name, seed, figures)
+    report('strangers', {name: row_of(own, args.seeds) for name, own in runs.items()}, 'frozen', args.record)
+
+
+if __name__ == '__main__':
+    main()
