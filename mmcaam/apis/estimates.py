@@ -58,7 +58,8 @@ def judge(assessment: Assessment, file: ModelFile) -> Verdict:
     start = f'{BASELINE}: it has {plain:.1f}% on the measured images'
     if _is_plain(file):
         is_same = assessment.predicted.equal(assessment.plain_predicted)
-        return Verdict([f'{start}. This model is that one{"" if is_same else ", adjusted to the --prior"}.'])
+        change = '' if is_same else ', adjusted to the class balance expected in use'
+        return Verdict([f'{start}. This model is that one{change}.'])
     labels, counts = assessment.labels, assessment.labels.bincount()
     weights = 1 / counts[labels].double() / counts.count_nonzero()
     gain = paired_gain(
@@ -68,7 +69,7 @@ def judge(assessment: Assessment, file: ModelFile) -> Verdict:
     outcome = (
         f'{"this model" if gain.value > 0 else "it"} wins by {points}'
         if gain.is_sure
-        else 'the two are level, within the error of so many images'
+        else 'the two are level: the difference is within its error'
     )
     caveat = ' The baseline cannot give a class that has no training image.' * (0 in file.class_counts)
     return Verdict([f'{start}, so {outcome}.{caveat}'], gain if gain.is_sure else None)

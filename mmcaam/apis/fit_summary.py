@@ -29,10 +29,13 @@ from .suspects import find_suspects, kept_suspects, still_open, write_suspects
 
 POINTER = 'For the accuracy in real use, run mmcaam evaluate on images from there.'
 FLATTERING = (
-    'With another place, camera or light it can be far lower, and no test on the training images can tell. '
+    'With another place, camera or light the accuracy can be far lower, and no test on the training images '
+    f'can tell. {POINTER}'
+)
+SAME_COLLECTION = (
+    'If the measured images were taken as the training ones were, the accuracy can be far lower elsewhere. '
     + POINTER
 )
-SAME_COLLECTION = f'If they were taken as the training images were, it can be far lower elsewhere. {POINTER}'
 # In order of preference: a part, what it is called, of which images its accuracy speaks, and a caveat.
 PARTS = {
     'test': ('test images', 'images like the test ones', SAME_COLLECTION),

@@ -13,7 +13,7 @@ from support import train
 
 
 def files(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return {path.name: path.read_bytes() for path in folder.glob('[!.]*') if path.is_file()}
 
 
 def suspects(model):
