@@ -60,7 +60,7 @@ def look(predictor: Predictor, paths: Sequence[Path]) -> Seen:
 
 
 def shares(predictor: Predictor, seen: dict[str, Seen], own: str) -> Figures:
-    figures = {}
+    figures: Figures = {}
     for flag, is_strict in (('', False), ('`--unknown`: ', True)):
         found = {}
         for name, (inputs, features) in seen.items():
