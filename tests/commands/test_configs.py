@@ -250,6 +250,7 @@ def test_config(path, tmp_path, request, monkeypatch):
         samples = [sample for batch in batches for sample in saved.test_step(batch)]
     right = [sample.pred_label.item() == sample.gt_label.item() for sample in samples]
     assert metrics(tmp_path / 'run')['accuracy/top1'] == pytest.approx(100 * sum(right) / len(right))
-    torch.testing.assert_close(
-        *([own.pred_score for own in both] for both in (samples, tested)), atol=1e-3, rtol=0
-    )
+    # That hook keeps the first blocks' output in half precision, also in the test.
+    tolerance = 1e-2 if 'FrozenBlocksHook' in repr(cfg.default_hooks) else 1e-3
+    scores = ([sample.pred_score for sample in own] for own in (samples, tested))
+    torch.testing.assert_close(*scores, atol=tolerance, rtol=0)

@@ -70,10 +70,11 @@ def test_exemplars_are_the_herded_images(dde_run):
 
 
 @on_cpu_only
-def test_only_the_model_file_crosses_to_the_next_step(dde_run, tmp_path):
+def test_only_the_model_and_its_memory_cross_to_the_next_step(dde_run, tmp_path):
     config, unbroken = steps_config(tmp_path), dde_run[1]
     (tmp_path / 'run/step_0').mkdir(parents=True)
-    shutil.copy(unbroken / 'step_0/model.pth', tmp_path / 'run/step_0')
+    for name in ('model.pth', 'memory.pth'):
+        shutil.copy(unbroken / 'step_0' / name, tmp_path / 'run/step_0')
     for name in 'dbf':
         shutil.rmtree(tmp_path / 'train' / name)
     train(config, tmp_path / 'run', flags=['--resume'])
