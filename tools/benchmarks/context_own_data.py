@@ -21,8 +21,8 @@ CLASS_COUNTS, SET_SIZE = (2, 4, 100), 1000
 # What makes it fit a CPU. Rates, batches and λ stay as they are.
 SMALL = (
     'image_size=32',
-    'train_cfg.max_epochs=20',
-    'param_scheduler.1.milestones=[8,12,16]',
+    'train_cfg.max_epochs=10',
+    'param_scheduler.1.milestones=[4,6,8]',
     *(f'{phase}_dataloader.num_workers=0' for phase in ('train', 'test')),
     *NO_CHECKPOINTS,
 )
@@ -33,8 +33,8 @@ NARROW = (
     'model.head.in_channels=128',
 )
 SMALL_CAAM = (
-    'custom_hooks.0.begin=4',
-    'custom_hooks.0.interval=2',
+    'custom_hooks.0.begin=2',
+    'custom_hooks.0.interval=1',
     *(f'stages.plain.{own}' for own in NARROW),
 )
 
@@ -66,7 +66,7 @@ def main() -> None:
     rows = {method: Row({}, args.seeds) for method in METHODS}
     for (method, count), own in runs.items():
         rows[method].cells.update(row_of(own, {f'{count} classes': 'accuracy/top1'}).cells)
-    report('context_own_data', rows, described('20 epochs', args), args.record)
+    report('context_own_data', rows, described('10 epochs', args), args.record)
 
 
 if __name__ == '__main__':
