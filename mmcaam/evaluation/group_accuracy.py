@@ -14,16 +14,19 @@ class GroupAccuracy(BaseMetric):
     """Accuracy in percent over the pairs of class and context: the ``worst``, and their ``unbiased`` mean.
 
     Args:
-        min_size: Pairs with fewer images are left out of ``unbiased``, as ImageNet-9's protocol has it.
-            The ``worst`` is always that of all pairs.
+        min_size: Pairs with fewer images are left out of ``unbiased``. By default none are, unless the data
+            set's protocol has a ``min_group_size``, as ImageNet-9's does. ``worst`` is always of all pairs.
         weights: Adds the ``weighted`` mean, with one weight for each pair, by class and then by context.
     """
 
     default_prefix = 'context'
 
-    def __init__(self, min_size: int = 1, weights: Sequence[float] | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, min_size: int | None = None, weights: Sequence[float] | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        require_count('min_size of GroupAccuracy', min_size)
+        if min_size is not None:
+            require_count('min_size of GroupAccuracy', min_size)
         self.min_size = min_size
         self.weights = weights
 
@@ -43,7 +46,7 @@ class GroupAccuracy(BaseMetric):
         cells = cell_numbers(labels, contexts)
         sizes = cells.bincount()
         accuracies = 100 * cells.bincount(torch.tensor(hits).double()) / sizes
-        counted = accuracies[sizes >= self.min_size]
+        counted = accuracies[sizes >= (self.min_size or (self.dataset_meta or {}).get('min_group_size', 1))]
         figures = {'worst': accuracies.min().item()}
         figures |= {'unbiased': counted.mean().item()} if len(counted) else {}
         # A part of the test set may lack a pair, and the weights then fit no longer.

@@ -94,7 +94,6 @@ def test_one_model_gets_all_of_the_papers_figures(vgg, tmp_path):
         return set(evaluate(CONFIG, tmp_path / 'run/model.pth', tmp_path / 'test', *small, *options))
 
     assert 'context/unbiased' in figures('test_evaluator.1.min_size=3')
-    few = figures('test_dataloader.dataset.split=adversarial', 'test_evaluator.1.min_size=10')
-    assert few == {'accuracy/top1', 'context/worst'}
+    assert figures('test_dataloader.dataset.split=adversarial') == {'accuracy/top1', 'context/worst'}
     boxes = 'test_dataloader.dataset.with_boxes=True', 'test_evaluator.1.type=AttentionAccuracy'
     assert 'attention/accuracy' in figures(*boxes)

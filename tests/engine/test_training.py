@@ -28,7 +28,7 @@ from support import (
 
 def test_a_run_leaves_its_model_and_metrics(finished_run):
     _, work_dir = finished_run
-    contexts = ['context/frequent', 'context/rare', 'context/unseen']
+    contexts = ['context/frequent', 'context/rare', 'context/unseen', 'context/worst', 'context/unbiased']
     assert list(metrics(work_dir)) == ['accuracy/top1', *contexts, 'attention/accuracy']
     saved = ModelFile.load(work_dir / 'model.pth')
     assert saved.classes == list('0123456789')

@@ -27,5 +27,5 @@ test_dataloader = dict(
     sampler=dict(type='DefaultSampler', shuffle=False),
 )
 
-test_evaluator = [dict(type='Accuracy'), dict(type='GroupAccuracy', min_size=10)]
+test_evaluator = [dict(type='Accuracy'), dict(type='GroupAccuracy')]
 test_cfg = dict()

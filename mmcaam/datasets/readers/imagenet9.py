@@ -42,7 +42,7 @@ class ImageNet9(BaseDataset):
         with_boxes: Give each validation sample its ``relative_boxes``, for ``ScaleBoxes``.
     """
 
-    METAINFO = {'classes': tuple(SYNSETS)}  # noqa: RUF012
+    METAINFO = {'classes': tuple(SYNSETS), 'min_group_size': 10}  # noqa: RUF012
 
     def __init__(
         self,
