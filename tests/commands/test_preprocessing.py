@@ -78,7 +78,9 @@ def scores_in_test(config, model):
 
 def predicted_scores(model, paths):
     classes = ModelFile.load(model).classes
-    scores = {(row.path, row.label): row.score for row in mmcaam.predict(model, paths, top_k=len(classes))}
+    # In grey, a smooth image can pass for a blank frame.
+    rows = mmcaam.predict(model, paths, top_k=len(classes), always_answer=True)
+    scores = {(row.path, row.label): row.score for row in rows}
     return np.array([[scores[path, name] for name in classes] for path in paths])
 
 
