@@ -101,6 +101,7 @@ def networks(args: Namespace) -> dict[str, list[Run]]:
 def main() -> None:
     parser = run_parser(__doc__, 'context_scenes')
     parser.add_argument('--data', choices=DATA_COLUMNS, default='scenes')
+    parser.add_argument('--rows', type=int, nargs='+', help='only these rows, counted from 1')
     parser.set_defaults(table=recipe)
     for table, subject in ((paper, "the paper's method"), (networks, 'the other networks')):
         explanation = f'{subject}, not our recipe'
@@ -108,7 +109,8 @@ def main() -> None:
             f'--{table.__name__}', dest='table', action='store_const', const=table, help=explanation
         )
     args = parser.parse_args()
-    rows = args.table(args)
+    numbered = enumerate(args.table(args).items(), 1)
+    rows = dict(row for number, row in numbered if not args.rows or number in args.rows)
     finish_all(rows.values(), args.jobs)
     report_runs(
         f'context_{args.table.__name__}_{args.data}', rows, DATA_COLUMNS[args.data], '34 epochs', args

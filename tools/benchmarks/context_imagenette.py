@@ -13,10 +13,11 @@ METHODS = {
 def main() -> None:
     parser = run_parser(__doc__, 'context_imagenette')
     parser.add_argument('bias', choices=['strong', 'mild'])
+    parser.add_argument('--methods', nargs='+', choices=METHODS, help='only these rows')
     args = parser.parse_args()
     rows = {}
-    for method, stem in METHODS.items():
-        config = f'{stem}_imagenette{"_mild" * (args.bias == "mild")}'
+    for method in args.methods or METHODS:
+        config = f'{METHODS[method]}_imagenette{"_mild" * (args.bias == "mild")}'
         rows[method] = [
             Run(f'{config}.py', args.out / config / f'seed_{n}', n, amp=args.amp) for n in args.seeds
         ]

@@ -31,6 +31,8 @@ METRICS = {
 SOURCES = {
     'context_scenes': ('ContextScenes', TOP1, 'strong bias'),
     'context_networks_scenes': ('ContextScenes', TOP1, 'strong bias'),
+    'context_imagenette_strong': ('ImagenetteContexts', TOP1, 'over images'),
+    'context_imagenette_mild': ('ImagenetteContexts', TOP1, 'over images'),
     'long_tail': ('CIFAR-100-LT', TOP1, 'all'),
     'incremental': ('CIFAR-100', AVERAGE, 'average'),
     'incremental_budgets': ('CIFAR-100', AVERAGE, 'average'),
