@@ -12,9 +12,19 @@ Models:
 - Name: resnet18_cbam_imagenette
   In Collection: mmcaam baselines
   Config: configs/baselines/resnet18_cbam_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Top 1 Accuracy: 33.4
 - Name: resnet18_cbam_imagenette_mild
   In Collection: mmcaam baselines
   Config: configs/baselines/resnet18_cbam_imagenette_mild.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Top 1 Accuracy: 56.6
 - Name: resnet18_cbam_nico
   In Collection: mmcaam baselines
   Config: configs/baselines/resnet18_cbam_nico.py

@@ -15,9 +15,19 @@ Models:
 - Name: resnet18_caam_imagenette
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Top 1 Accuracy: 49.6
 - Name: resnet18_caam_imagenette_mild
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_imagenette_mild.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Top 1 Accuracy: 58.9
 - Name: resnet18_caam_neck_office
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_neck_office.py
@@ -30,6 +40,11 @@ Models:
 - Name: resnet18_caam_paper_imagenette
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_paper_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Top 1 Accuracy: 31.3
 - Name: resnet18_caam_paper_imagenette_mild
   In Collection: CaaM
   Config: configs/caam/resnet18_caam_paper_imagenette_mild.py
