@@ -15,6 +15,7 @@ from runs import (
     NO_VALIDATION,
     Run,
     add_methods_flag,
+    add_speed_flags,
     chosen,
     described,
     finish_all,
@@ -161,7 +162,7 @@ def measure(name: str, options: tuple[str, ...], args: Namespace) -> None:
     def runs_of(row: str) -> list[Run]:
         method, folder = table[row], args.out / name / re.sub(r'\W+', '_', row)
         own = (*method.options, *options, *shortened(method.config, args.share))
-        settings = dict(amp=args.amp, threads=threads, fast=args.fast)
+        settings = dict(amp=args.amp, threads=threads, fast=args.fast, winograd=args.winograd)
         config = as_released(method.config, args.out) if args.as_released else method.config
         return [Run(config, folder / f'seed_{seed}', seed, own, **settings) for seed in args.seeds]
 
@@ -187,7 +188,7 @@ def main() -> None:
         '--as-released', action='store_true', help="the authors' share of CIFAR, and their crops"
     )
     parser.add_argument('--threads', type=int, default=1, help='of each run')
-    parser.add_argument('--fast', action='store_true', help="train.py's --fast, which suits a GPU")
+    add_speed_flags(parser)
     add_methods_flag(parser)
     add_share_flag(parser)
     args = parser.parse_args()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmengine.device import get_device
 from records import report
-from runs import Run, described, finish_all, row_of, run_parser, threads_per_run
+from runs import Run, add_speed_flags, described, finish_all, row_of, run_parser, threads_per_run
 from schedules import add_share_flag, schedule_of, share_suffix, shortened
 
 from mmcaam.apis.configs import load_config
@@ -92,14 +92,16 @@ def main() -> None:
     parser = run_parser(__doc__, 'paper')
     parser.add_argument('configs', nargs='+', choices=PUBLISHED, metavar='CONFIG', help='below configs/')
     parser.add_argument('--compile', action='store_true', help='compile the backbone for training')
-    parser.add_argument('--fast', action='store_true', help="train.py's --fast, which suits a GPU")
+    add_speed_flags(parser)
     add_share_flag(parser)
     parser.set_defaults(seeds=[0], jobs=1)
     args = parser.parse_args()
     threads = threads_per_run(args.jobs)
     # --fast has mixed precision wherever the device does, and the record must say so.
     args.amp |= args.fast and has_bfloat16(get_device())
-    settings = dict(amp=args.amp, threads=threads, compiled=args.compile, fast=args.fast)
+    settings = dict(
+        amp=args.amp, threads=threads, compiled=args.compile, fast=args.fast, winograd=args.winograd
+    )
     suffix = share_suffix(args.share)
     for config in args.configs:
         folder, options = args.out / f'{Path(config).stem}{suffix}', shortened(config, args.share)

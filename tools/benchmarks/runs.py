@@ -16,6 +16,7 @@ from typing import TypeVar
 
 import torch
 from records import ROOT, Row, benchmark_parser, figure, report
+from winograd import winograd
 
 import mmcaam.cli
 from mmcaam.apis.configs import load_config
@@ -48,6 +49,7 @@ class Run:
     threads: int = 1
     compiled: bool = False
     fast: bool = False
+    winograd: bool = False
 
     @property
     def config_file(self) -> Path:
@@ -66,7 +68,10 @@ class Run:
         if self.compiled and not self.weights:
             command.append('compile=True')
         torch.set_num_threads(self.threads)
-        with contextlib.redirect_stdout(io.StringIO()):
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            winograd() if self.winograd else contextlib.nullcontext(),
+        ):
             mmcaam.cli.main([*command, *self.options])
 
     def metrics(self) -> dict[str, float]:
@@ -102,6 +107,16 @@ def run_parser(description: str | None, name: str) -> ArgumentParser:
     parser.add_argument('--jobs', type=int, default=os.cpu_count(), help='runs at a time')
     parser.add_argument('--amp', action='store_true', help=AMP_HELP)
     return parser
+
+
+def add_speed_flags(parser: ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument('--fast', action='store_true', help="train.py's --fast, which suits a GPU")
+    choice.add_argument(
+        '--winograd',
+        action='store_true',
+        help='faster convolutions for a CPU without bfloat16; needs a C compiler',
+    )
 
 
 def add_methods_flag(parser: ArgumentParser) -> None:
