@@ -101,7 +101,7 @@ def test_anchors_follow_the_classes_that_are_in_the_batch():
     features = model.extract_feat(images)[-1].detach()
     means[0] = 0.9 * means[0] + 0.1 * features[[0, 3]].mean(0)
     means[1] = 0.9 * means[1] + 0.1 * features[1]
-    wanted = 0.12 * (model.head.layer.weight[OLD:] - normalize(means)).square().sum()
+    wanted = 0.12 * (model.head.layer.weight[OLD:] - normalize(means)).square().mean()
     assert_close(loss_of(model, images, torch.tensor([3, 4, 1, 3, 0, 2])), wanted)
     assert_close(term.means, means)
 

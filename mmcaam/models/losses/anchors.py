@@ -16,7 +16,7 @@ from .terms import AddedTerm, Iteration
 
 @MODELS.register_module()
 class PrototypeAnchorTerm(AddedTerm):
-    """GPA's equation 5: the squared distances from the new classes' weights to their unit mean features.
+    """GPA's anchor: the mean squared error between the new classes' weights and their unit mean features.
 
     Args:
         momentum: What a class's moving mean keeps of itself in a batch that has the class.
@@ -46,8 +46,9 @@ class PrototypeAnchorTerm(AddedTerm):
             all_reduce(totals)
             sums, counts = totals[:, :-1], totals[:, -1:]
             self.means.lerp_(sums / counts.clamp(min=1e-6), (1 - self.momentum) * counts.clamp(max=1))
-        distances = iteration.head.layer.weight[old:] - functional.normalize(self.means)
-        return self.loss_weight * distances.square().sum()
+        # The paper's pseudocode. The sum of its equation 5 holds a linear classifier too tightly to learn.
+        anchors = functional.normalize(self.means)
+        return self.loss_weight * functional.mse_loss(iteration.head.layer.weight[old:], anchors)
 
 
 @MODELS.register_module()
