@@ -6,18 +6,43 @@ Models:
 - Name: resnet18_caam_dde_imagenette
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/resnet18_caam_dde_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Average Incremental Accuracy: 36.9
 - Name: resnet18_caam_tde_dde_imagenette
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/resnet18_caam_tde_dde_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Average Incremental Accuracy: 35.1
 - Name: resnet18_caam_tde_imagenette
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/resnet18_caam_tde_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Average Incremental Accuracy: 35.2
 - Name: resnet18_replay_imagenette
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/resnet18_replay_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Average Incremental Accuracy: 26.8
 - Name: resnet18_tde_dde_imagenette
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/resnet18_tde_dde_imagenette.py
+  Results:
+  - Task: Image Classification
+    Dataset: ImagenetteContexts
+    Metrics:
+      Average Incremental Accuracy: 28.8
 - Name: resnet32_tde_dde_cifar100lt_ordered
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/resnet32_tde_dde_cifar100lt_ordered.py

@@ -108,6 +108,7 @@ SOURCES = (
         ),
     ),
     Source('combined', 'ContextScenes', AVERAGE, 'average'),
+    Source('tails_imagenette', 'ImagenetteContexts', AVERAGE, 'average'),
     Source(
         'context_scenes',
         'ContextScenes',
