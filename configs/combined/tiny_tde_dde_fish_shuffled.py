@@ -1,4 +1,4 @@
-# The parts of tiny_tde_dde_cifar100lt_ordered.py.
+# The parts of tiny_tde_dde_cifar100lt_shuffled.py, without its offsets.
 _base_ = '../tde/tiny_tde_fish.py'
 
 later = dict(lr_factor=0.3, model=dict(losses=dict(classify=dict(base=dict(type='BalancedSoftmaxTerm')))))

@@ -1,4 +1,4 @@
-"""Last layers that are corrected on held-out images: DFR, AFR and BiC."""
+"""Corrections of a trained last layer: DFR, AFR and BiC on held-out images, and an offset for each class."""
 
 from collections.abc import Sequence
 
@@ -95,3 +95,16 @@ def fit_bias_correction(logits: Tensor, labels: Tensor, num_old: int) -> tuple[f
     converge(objective, [change], max_iter=100)
     factor, offset = change.tolist()
     return 1 + factor, offset
+
+
+def fit_offsets(logits: Tensor, labels: Tensor, prior: Tensor) -> Tensor:
+    """Return what to add (K,) to the logits for the lowest cross-entropy, when classes weigh as ``prior``."""
+    weights = prior / labels.bincount(minlength=len(prior)).clamp(min=1)
+    offsets = logits.new_zeros(len(prior), requires_grad=True)
+
+    def objective() -> Tensor:
+        # The penalty keeps the offset finite for a class that has no weight.
+        return functional.cross_entropy(logits + offsets, labels, weights) + 1e-4 * offsets.square().mean()
+
+    converge(objective, [offsets], max_iter=100)
+    return offsets.detach()

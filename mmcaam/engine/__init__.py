@@ -32,6 +32,7 @@ from .strategies.refits import (
     DoubtRefit,
     GroupBalancedRefit,
     LogitAdjustmentRefit,
+    OffsetRefit,
     RetrainRefit,
     TauNormRefit,
     WeightScalingRefit,

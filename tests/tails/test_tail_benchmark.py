@@ -53,11 +53,11 @@ def test_a_shared_first_step_gives_the_run_that_trains_its_own(script, tmp_path,
         '--as-released',
         '--methods',
     ]
-    for out, methods in dict(shared=['LUCIR', 'DDE alone'], alone=['DDE alone']).items():
+    for out, methods in dict(shared=['LUCIR', 'LUCIR + DDE'], alone=['LUCIR + DDE']).items():
         monkeypatch.setattr('sys.argv', ['benchmark', '--out', str(tmp_path / out), *flags, *methods])
         benchmark.main()
-    shared, alone = (next(tmp_path.glob(f'{out}/*/DDE_alone/seed_0')) for out in ('shared', 'alone'))
-    assert list(shared.glob('step_0/tiny_lucir_cifar100lt_ordered.py'))
+    shared, alone = (next(tmp_path.glob(f'{out}/*/LUCIR_DDE/seed_0')) for out in ('shared', 'alone'))
+    assert list(shared.glob('step_0/tiny_lucir_cifar100lt_shuffled.py'))
     assert same_weights(shared, alone)
     assert "5% of the configs' epochs" in capsys.readouterr().out
 

@@ -9,6 +9,7 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 from torch.testing import assert_close
 
+from mmcaam.causal.last_layer import fit_offsets
 from mmcaam.compat.checkpoints import read_checkpoint
 from mmcaam.datasets import ImageFolder
 from mmcaam.datasets.views.long_tail import tail_counts
@@ -67,6 +68,15 @@ def ordered_run(tmp_path_factory):
     return config, folder / 'run'
 
 
+@pytest.fixture(scope='module')
+def run_without_offsets(tmp_path_factory):
+    config = config_of(folder := tmp_path_factory.mktemp('without_offsets'), OURS)
+    hooks = "[hook for hook in _base_.custom_hooks if hook['type'] != 'RefitHook']"
+    config.write_text(f'{config.read_text()}custom_hooks = {hooks}')
+    train(config, folder / 'run')
+    return config, folder / 'run'
+
+
 def test_the_protocols_have_the_authors_order_and_sizes():
     order = Protocol([100], 'shuffled').labels_in_order([str(label) for label in range(100)])
     assert order[:6] + order[-3:] == [68, 56, 78, 8, 23, 84, 49, 57, 33]
@@ -107,10 +117,31 @@ def test_the_order_holds_when_the_learned_classes_images_are_gone(ordered_run, t
     assert same_weights(tmp_path / 'run', ordered_run[1])
 
 
+@on_cpu_only
 @pytest.mark.slow
 @torch.no_grad()
-def test_the_fitted_alpha_has_the_lowest_risk_over_classes(ordered_run):
+def test_the_offsets_give_each_class_its_share_and_leave_training_alone(ordered_run, run_without_offsets):
     model, features, labels = features_of(ordered_run[1] / 'step_0', ordered_run[0], 'bed')
+    chances = model.head.layer(features).softmax(1)
+    shares = torch.stack([chances[labels == label].mean(0) for label in range(3)]).mean(0)
+    assert_close(shares, torch.full((3,), 1 / 3), atol=2e-3, rtol=0)
+
+    ours, plain = weights(ordered_run[1]), weights(run_without_offsets[1])
+    changed = {key for key in ours if not torch.equal(ours[key], plain[key])}
+    assert changed - {'head.chosen_alpha'} == {'head.layer.bias'}
+
+
+def test_offsets_are_the_log_ratio_of_the_priors_where_logits_know_nothing():
+    labels, prior = torch.tensor([0] * 90 + [1] * 9 + [2]), torch.tensor([0.2, 0.3, 0.5])
+    logits = torch.tensor([0.9, 0.09, 0.01]).log().expand(100, 3)
+    assert_close((logits + fit_offsets(logits, labels, prior)).softmax(1)[0], prior, atol=1e-3, rtol=0)
+
+
+@pytest.mark.slow
+@torch.no_grad()
+def test_the_fitted_alpha_has_the_lowest_risk_over_classes(run_without_offsets):
+    config, run = run_without_offsets
+    model, features, labels = features_of(run / 'step_0', config, 'bed')
 
     def risk(alpha):
         logits = model.head.counterfactual_logits(features, alpha)
@@ -239,7 +270,9 @@ def test_foster_boosts_a_frozen_network_and_ends_at_the_old_size(tmp_path):
     ('base', 'option', 'message'),
     [
         (OURS, 'incremental.class_order=sorted', "'ordered' or 'shuffled'"),
-        (OURS, 'memory.per_class=0', 'FittedAlphaHook needs an exemplar'),
+        (OURS, 'memory.per_class=0', 'OffsetRefit needs an exemplar'),
+        (OURS, 'memory.type=FeatureMemory', 'OffsetRefit needs an exemplar'),
+        ('combined/tiny_tde_dde_fish_shuffled', 'memory.per_class=0', 'FittedAlphaHook needs an exemplar'),
         ('baselines/tiny_lucir_lws_cifar100lt_ordered', 'model.head.type=PlainHead', 'ScaledHead'),
         (
             'baselines/tiny_reweighting_cifar100lt_ordered',

@@ -13,6 +13,7 @@ from records import Record, report
 from runs import (
     CONFIGS,
     NO_VALIDATION,
+    SHOTS,
     Run,
     add_methods_flag,
     add_speed_flags,
@@ -26,7 +27,7 @@ from schedules import add_share_flag, schedule_of, share_suffix, shortened
 
 from mmcaam.compat.mixed_precision import has_bfloat16
 from mmcaam.engine.run_directory import is_finished
-from mmcaam.evaluation.tables import INCREMENTAL_COLUMNS, SHOT_COLUMNS
+from mmcaam.evaluation.tables import INCREMENTAL_COLUMNS
 from mmcaam.utils.files import write_text_atomically
 
 
@@ -38,19 +39,21 @@ class Method:
     options: tuple[str, ...] = ()
     starts_as: str | None = None
 
+    def under(self, protocol: str) -> 'Method':
+        """Take the protocol's own config, where the method has one."""
+        own = self.config.replace('ordered', protocol)
+        config = own if (CONFIGS / own).exists() else self.config
+        return replace(self, config=config, options=(*self.options, f'incremental.class_order={protocol}'))
+
 
 PROTOCOLS = ('ordered', 'shuffled')
-SHOTS = {name: key for name, key in SHOT_COLUMNS.items() if name != 'all'}
 STEP_COLUMNS = {'average': 'incremental/average', 'last': 'incremental/last', **SHOTS}
 # At α = 0 this head trains and predicts as LUCIR's own, and leaves the direction that DDE's later steps need.
 IDLE_DIRECTION = ('model.head.type=TDEHead', 'model.head.alpha=0')
 WITHOUT_DCE = ('model.losses.classify.own_weight=1',)
-# What our recipe changes in LUCIR beside TDE and DDE, so that DDE alone differs from it by TDE alone.
-OUR_RECIPE = (
-    'custom_hooks.0.freeze_old=False',
-    'model.losses.ranking=None',
-    'model.losses.features.loss_weight=1',
-    'incremental.later.model.losses.classify.base.type=BalancedSoftmaxTerm',
+LUCIRS_CLASSIFIER = (
+    'model.backbone.signed=True',
+    *(f'model.head.layer.{setting}' for setting in ('groups=1', 'gamma=0', 'scale=1', 'learn_scale=True')),
 )
 FISH_STEPS = (
     'incremental.steps=[11,4,4,4]',
@@ -80,7 +83,7 @@ def from_scratch(size: str) -> dict[str, Method]:
         'LUCIR': Method(config('baselines', 'lucir'), IDLE_DIRECTION),
         'TDE and DDE': Method(config('combined', 'tde_dde')),
         'TDE alone': Method(config('combined', 'tde_dde'), WITHOUT_DCE, 'TDE and DDE'),
-        'DDE alone': Method(config('dde', 'lucir_dde'), OUR_RECIPE, 'LUCIR'),
+        'DDE alone': Method(config('combined', 'tde_dde'), LUCIRS_CLASSIFIER),
         'LUCIR + DDE': Method(config('dde', 'lucir_dde'), starts_as='LUCIR'),
         'LUCIR + weight scaling': Method(config('baselines', 'lucir_lws')),
         'LUCIR + GPA': Method(config('baselines', 'lucir_gpa'), IDLE_DIRECTION, 'LUCIR'),
@@ -155,8 +158,8 @@ def copy_first_step(source: Path, target: Path) -> None:
         (target / 'copied').rename(target / 'step_0')
 
 
-def measure(name: str, options: tuple[str, ...], args: Namespace) -> None:
-    table, columns, _ = TABLES[args.table]
+def measure(name: str, table: dict[str, Method], options: tuple[str, ...], args: Namespace) -> None:
+    _, columns, _ = TABLES[args.table]
     methods, threads = chosen(table, args.methods), args.threads
 
     def runs_of(row: str) -> list[Run]:
@@ -200,13 +203,13 @@ def main() -> None:
     # Those methods choose nothing on validation data.
     options = NO_VALIDATION * is_cifar
     suffix = '_as_released' * args.as_released + share_suffix(args.share)
-    if not TABLES[args.table][2]:
-        measure(f'tails_{args.table}{suffix}', options, args)
+    table, _, has_protocols = TABLES[args.table]
+    if not has_protocols:
+        measure(f'tails_{args.table}{suffix}', table, options, args)
         return
     for protocol in args.protocols:
-        measure(
-            f'tails_{args.table}_{protocol}{suffix}', (*options, f'incremental.class_order={protocol}'), args
-        )
+        rows = {name: method.under(protocol) for name, method in table.items()}
+        measure(f'tails_{args.table}_{protocol}{suffix}', rows, options, args)
 
 
 if __name__ == '__main__':

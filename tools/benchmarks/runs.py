@@ -21,11 +21,13 @@ from winograd import winograd
 import mmcaam.cli
 from mmcaam.apis.configs import load_config
 from mmcaam.engine.run_directory import is_finished
+from mmcaam.evaluation.tables import SHOT_COLUMNS
 from mmcaam.utils.errors import bullet_list
 from mmcaam.utils.messages import counted
 
 T = TypeVar('T')
 CONFIGS = ROOT / 'configs'
+SHOTS = {name: key for name, key in SHOT_COLUMNS.items() if name != 'all'}
 NO_CHECKPOINTS = ('default_hooks.checkpoint.interval=-1', 'default_hooks.checkpoint.save_last=False')
 NO_VALIDATION = tuple(f'val_{key}=None' for key in ('dataloader', 'cfg', 'evaluator'))
 SWAP = ('model.intervention.type=ContextSwap',)

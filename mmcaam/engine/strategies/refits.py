@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import torch
 from mmpretrain.registry import TASK_UTILS
 from torch import Tensor
+from torch.func import functional_call
 from torch.nn import functional
 
 from mmcaam.causal import last_layer, refits
@@ -19,6 +20,7 @@ from mmcaam.datasets.inspection import columns
 from mmcaam.datasets.samplers.weighted_sampler import held_out_rows
 from mmcaam.utils.errors import UserError, require_count, require_range
 
+from ..memories.images import ImageMemory
 from ..stage.context import Stage
 from ..stage.data import StageData
 
@@ -105,6 +107,29 @@ class LogitAdjustmentRefit(_TauRefit):
             torch.tensor(stage.data.class_counts, device=prior.device)
         )
         return Linear(layer.weight, layer.bias + strength * shift)
+
+
+@TASK_UTILS.register_module()
+class OffsetRefit(Refit):
+    """Adds to each class's logit what suits the training set best, when classes weigh as the prior says.
+
+    Unlike logit adjustment, it also corrects a bias that the classes' sizes do not explain.
+    """
+
+    needs_linear = False
+
+    def check(self, data: StageData) -> None:
+        keeps_images = isinstance(data.memory, ImageMemory) and data.memory.rows_per_class(len(data.classes))
+        if data.num_old_classes and not keeps_images:
+            raise UserError(
+                'OffsetRefit needs an exemplar of every class. '
+                "Set memory = dict(type='ImageMemory', per_class=20), or another budget."
+            )
+
+    def __call__(self, stage: Stage, layer: Linear, prior: Tensor, strength: float) -> Linear:
+        features, labels = stage.learned
+        logits = functional_call(stage.model.head.layer, layer._asdict(), features).float()
+        return Linear(layer.weight, layer.bias + last_layer.fit_offsets(logits, labels, prior.float()))
 
 
 @TASK_UTILS.register_module()
