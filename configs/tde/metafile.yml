@@ -10,6 +10,11 @@ Models:
 - Name: resnet32_strong_cifar100lt_ir100
   In Collection: De-confound-TDE
   Config: configs/tde/resnet32_strong_cifar100lt_ir100.py
+  Results:
+  - Task: Image Classification
+    Dataset: CIFAR-100-LT
+    Metrics:
+      Top 1 Accuracy: 51.9
 - Name: resnet32_tde_cifar100lt_ir10
   In Collection: De-confound-TDE
   Config: configs/tde/resnet32_tde_cifar100lt_ir10.py

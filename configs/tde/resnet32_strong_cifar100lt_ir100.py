@@ -1,4 +1,4 @@
-# Our strongest recipe: the de-confound classifier with balanced softmax, trained longer on harder images.
+# Our strongest recipe: the de-confound classifier with balanced softmax, trained on harder images.
 _base_ = 'resnet32_tde_cifar100lt_ir100.py'
 
 # The loss already balances the classes, so validation usually leaves α near 0.
@@ -13,10 +13,9 @@ train_pipeline = [
 ]
 train_dataloader = dict(batch_size=128, num_workers=4, dataset=dict(dataset=dict(pipeline=train_pipeline)))
 
-optim_wrapper = dict(optimizer=dict(lr=0.1, nesterov=True))
+optim_wrapper = dict(optimizer=dict(lr=0.1, weight_decay=1.5e-3, nesterov=True))
 param_scheduler = [
     dict(type='LinearLR', start_factor=0.01, end=5, convert_to_iter_based=True),
     dict(type='CosineAnnealingLR', by_epoch=False),
 ]
-train_cfg = dict(max_epochs=400)
 auto_scale_lr = dict(base_batch_size=128)

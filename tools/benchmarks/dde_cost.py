@@ -1,6 +1,5 @@
-"""Time an incremental step with and without DDE, and measure the neighbour search. Needs a quiet machine."""
+"""Time an incremental step with and without DDE, or else its neighbour search. Needs a quiet machine."""
 
-import multiprocessing
 import resource
 import shutil
 import time
@@ -64,10 +63,11 @@ def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument('--rounds', type=int, default=3, help='times that each method is timed, in turn')
     parser.add_argument('--amp', action='store_true', help=AMP_HELP)
+    parser.add_argument('--search', action='store_true', help='measure only the search, on 100,000 features')
     args = parser.parse_args()
-    search = multiprocessing.get_context('spawn').Process(target=measure_search)
-    search.start()
-    search.join()
+    if args.search:
+        measure_search()
+        return
     with TemporaryDirectory() as folder:
         rows = time_steps(Path(folder), args.rounds, args.amp)
     report('dde_cost', rows, described('12 epochs', args), args.record)

@@ -1,11 +1,12 @@
 """The headline tables of README.md and docs/results.md. Each picks its cells from the records."""
 
-from paper import PUBLISHED
+from paper import PUBLISHED, paper_record
 from records import Record
 
 from mmcaam.evaluation.tables import markdown_table
 
 TDE_RECORD = 'paper_resnet32_tde_cifar100lt_ir100_alphas'
+STRONG = 'tde/resnet32_strong_cifar100lt_ir100.py'
 # The method and data, the config with the published figure, our schedule, and our record, row and column.
 BESIDE_PUBLISHED = (
     (
@@ -15,10 +16,10 @@ BESIDE_PUBLISHED = (
         (TDE_RECORD, 'α = 1.5, as published', 'all'),
     ),
     (
-        'Our strongest recipe there, beside ProCo',
-        'tde/resnet32_strong_cifar100lt_ir100.py',
-        '200 of 400 epochs',
-        ('shortened_strong', 'The strong recipe', 'all'),
+        'Our strongest recipe there, beside ConCutMix',
+        STRONG,
+        'as many epochs',
+        (paper_record(STRONG), STRONG, 'ours'),
     ),
     (
         'LUCIR, CIFAR-100 in steps, 5 exemplars',

@@ -63,6 +63,14 @@ def _named(pattern: str, stems: dict[str, str]) -> dict[str, str]:
 
 SAMPLER, DINOV2_STEPS = '+ sampler, on the learned partition', 'pretrained/dinov2_{}_cifar100.py'
 TINY_TAILS = {'LUCIR': 'baselines/tiny_lucir', 'TDE and DDE': 'combined/tiny_tde_dde'}
+RESNET_TAILS = {
+    'ordered': {
+        'TDE and DDE': 'combined/resnet32_tde_dde',
+        'LUCIR + weight scaling': 'baselines/resnet32_lucir_lws',
+    },
+    'shuffled': {'TDE and DDE': 'combined/resnet32_tde_dde'},
+}
+TDE_CIFAR10 = 'tde/resnet32_tde_cifar10lt_ir100.py'
 # A config takes its figure from the first source that has one.
 SOURCES = (
     Source('context_scenes', 'ContextScenes', TOP1, 'strong bias'),
@@ -197,12 +205,23 @@ SOURCES = (
         change='in 40 epochs a step',
     ),
     Source(
-        'shortened_strong',
-        'CIFAR-100-LT',
+        'paper_resnet32_tde_cifar10lt_ir100_at_25',
+        'CIFAR-10-LT',
         TOP1,
-        'all',
-        {'The strong recipe': 'tde/resnet32_strong_cifar100lt_ir100.py'},
-        change='in 200 epochs',
+        'ours',
+        {TDE_CIFAR10: TDE_CIFAR10},
+        change='in 50 epochs',
+    ),
+    *(
+        Source(
+            f'tails_resnet32_{protocol}_as_released_at_12_5',
+            'CIFAR-100-LT',
+            AVERAGE,
+            'average',
+            _named(f'{{}}_cifar100lt_{protocol}.py', stems),
+            change="in 20 epochs a step, on the authors' crops",
+        )
+        for protocol, stems in RESNET_TAILS.items()
     ),
 )
 PAPER_DATA = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmengine.device import get_device
 from records import report
-from runs import Run, add_speed_flags, described, finish_all, row_of, run_parser, threads_per_run
+from runs import SHOTS, Run, add_speed_flags, described, finish_all, row_of, run_parser, threads_per_run
 from schedules import add_share_flag, schedule_of, share_suffix, shortened
 
 from mmcaam.apis.configs import load_config
@@ -39,7 +39,7 @@ PUBLISHED = (
         'tde/resnet32_tde_cifar10lt_ir100.py': 80.6,
         'tde/resnet32_tde_cifar10lt_ir50.py': 83.6,
         'tde/resnet32_tde_cifar10lt_ir10.py': 88.5,
-        'tde/resnet32_strong_cifar100lt_ir100.py': 52.8,
+        'tde/resnet32_strong_cifar100lt_ir100.py': 53.2,
         'baselines/resnext50_ce_imagenetlt.py': 45.0,
         'tde/resnext50_tde_imagenetlt.py': 51.8,
         'tde/resnext50_cosine_tde_imagenetlt.py': 50.5,
@@ -112,7 +112,8 @@ def main() -> None:
         schedule = described(
             schedule_of(args.share) if options else f'{cfg.train_cfg.max_epochs} epochs', args, threads
         )
-        rows = {config: row_of(runs, {'ours': published_metric(config)})}
+        shots = {name: key for name, key in SHOTS.items() if key in runs[0].metrics()}
+        rows = {config: row_of(runs, {'ours': published_metric(config), **shots})}
         report(record, rows, schedule, args.record)
         alpha = cfg.model.head.get('alpha') if config.startswith('tde/') else None
         if isinstance(alpha, float) and alpha > 0:
