@@ -512,7 +512,7 @@ Models:
   - Task: Image Classification
     Dataset: CIFAR-100-LT
     Metrics:
-      Average Incremental Accuracy: 34.0
+      Average Incremental Accuracy: 33.6
 - Name: tiny_lucir_cifar100lt_shuffled
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_lucir_cifar100lt_shuffled.py

@@ -88,7 +88,7 @@ Models:
   - Task: Image Classification
     Dataset: CIFAR-100-LT
     Metrics:
-      Average Incremental Accuracy: 33.7
+      Average Incremental Accuracy: 36.2
 - Name: tiny_tde_dde_cifar100lt_shuffled
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/tiny_tde_dde_cifar100lt_shuffled.py
@@ -96,7 +96,7 @@ Models:
   - Task: Image Classification
     Dataset: CIFAR-100-LT
     Metrics:
-      Average Incremental Accuracy: 29.3
+      Average Incremental Accuracy: 29.7
 - Name: tiny_tde_dde_fish_shuffled
   In Collection: CaaM, TDE and DDE
   Config: configs/combined/tiny_tde_dde_fish_shuffled.py
