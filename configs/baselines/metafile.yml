@@ -527,6 +527,11 @@ Models:
 - Name: tiny_lucir_lws_cifar100lt_ordered
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_lucir_lws_cifar100lt_ordered.py
+  Results:
+  - Task: Image Classification
+    Dataset: CIFAR-100-LT
+    Metrics:
+      Average Incremental Accuracy: 34.9
 - Name: tiny_lwf_cifar100
   In Collection: mmcaam baselines
   Config: configs/baselines/tiny_lwf_cifar100.py

@@ -87,7 +87,9 @@ SOURCES = (
         'CIFAR-100-LT',
         AVERAGE,
         'average',
-        _named('{}_cifar100lt_ordered.py', TINY_TAILS),
+        _named(
+            '{}_cifar100lt_ordered.py', TINY_TAILS | {'LUCIR + weight scaling': 'baselines/tiny_lucir_lws'}
+        ),
     ),
     Source(
         'tails_tiny_shuffled',
