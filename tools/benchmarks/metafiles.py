@@ -62,14 +62,25 @@ def _named(pattern: str, stems: dict[str, str]) -> dict[str, str]:
 
 
 SAMPLER, DINOV2_STEPS = '+ sampler, on the learned partition', 'pretrained/dinov2_{}_cifar100.py'
-TINY_TAILS = {'LUCIR': 'baselines/tiny_lucir', 'TDE and DDE': 'combined/tiny_tde_dde'}
-RESNET_TAILS = {
-    'ordered': {
-        'TDE and DDE': 'combined/resnet32_tde_dde',
-        'LUCIR + weight scaling': 'baselines/resnet32_lucir_lws',
-    },
-    'shuffled': {'TDE and DDE': 'combined/resnet32_tde_dde'},
+TAIL_CONFIGS = {
+    'LUCIR': 'baselines/{size}_lucir_cifar100lt_{protocol}.py',
+    'LUCIR + weight scaling': 'baselines/{size}_lucir_lws_cifar100lt_{protocol}.py',
+    'TDE and DDE': 'combined/{size}_tde_dde_cifar100lt_{protocol}.py',
 }
+
+
+def _tail_sources(size: str, suffix: str = '', change: str = '') -> Iterator[Source]:
+    """Long-tailed steps: in each protocol, the recorded rows that have a config of their own."""
+    for protocol in ('ordered', 'shuffled'):
+        record = f'tails_{size}_{protocol}{suffix}'
+        named = {
+            row: TAIL_CONFIGS[row].format(size=size, protocol=protocol)
+            for row in TAIL_CONFIGS.keys() & Record.load(record).rows
+        }
+        configs = {row: config for row, config in named.items() if (ROOT / 'configs' / config).exists()}
+        yield Source(record, 'CIFAR-100-LT', AVERAGE, 'average', configs, change)
+
+
 TDE_CIFAR10 = 'tde/resnet32_tde_cifar10lt_ir100.py'
 # A config takes its figure from the first source that has one.
 SOURCES = (
@@ -82,22 +93,7 @@ SOURCES = (
     Source('long_tail_skewed', 'CIFAR-100-LT', TOP1, 'all'),
     Source('incremental', 'CIFAR-100', AVERAGE, 'average'),
     Source('incremental_budgets', 'CIFAR-100', AVERAGE, 'average'),
-    Source(
-        'tails_tiny_ordered',
-        'CIFAR-100-LT',
-        AVERAGE,
-        'average',
-        _named(
-            '{}_cifar100lt_ordered.py', TINY_TAILS | {'LUCIR + weight scaling': 'baselines/tiny_lucir_lws'}
-        ),
-    ),
-    Source(
-        'tails_tiny_shuffled',
-        'CIFAR-100-LT',
-        AVERAGE,
-        'average',
-        _named('{}_cifar100lt_shuffled.py', TINY_TAILS),
-    ),
+    *_tail_sources('tiny'),
     Source('tails_balanced', 'CIFAR-100', AVERAGE, 'average'),
     Source('tails_fish', 'Fish4Knowledge', 'Balanced Accuracy', 'balanced'),
     Source(
@@ -214,17 +210,7 @@ SOURCES = (
         {TDE_CIFAR10: TDE_CIFAR10},
         change='in 50 epochs',
     ),
-    *(
-        Source(
-            f'tails_resnet32_{protocol}_as_released_at_12_5',
-            'CIFAR-100-LT',
-            AVERAGE,
-            'average',
-            _named(f'{{}}_cifar100lt_{protocol}.py', stems),
-            change="in 20 epochs a step, on the authors' crops",
-        )
-        for protocol, stems in RESNET_TAILS.items()
-    ),
+    *_tail_sources('resnet32', '_as_released_at_12_5', "in 20 epochs a step, on the authors' crops"),
 )
 PAPER_DATA = {
     'nico': 'NICO',
